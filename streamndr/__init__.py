@@ -1,0 +1,32 @@
+"""A real-time monitor of speech intelligibility, after Gómez, Schwerin and Paliwal (2012)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from streamndr.monitor import Monitor as Monitor
+    from streamndr.scores import Scores as Scores
+    from streamndr.scoring import score as score
+    from streamndr.scoring import stoi as stoi
+    from streamndr.scoring import trace as trace
+
+# Names load on first use, so that `streamndr --help` does not wait for Numba.
+_HOMES = {
+    "Monitor": "monitor",
+    "Scores": "scores",
+    "score": "scoring",
+    "stoi": "scoring",
+    "trace": "scoring",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamndr' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"streamndr.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})
