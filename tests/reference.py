@@ -1,0 +1,296 @@
+"""Every measure in plain, slow float64 NumPy, written from its definition and sharing no code with the package.
+
+Equation numbers are those of Gómez, Schwerin and Paliwal (2012). Arrays have time as their first axis.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.signal
+from numpy.lib.stride_tricks import sliding_window_view
+
+# fmt: off
+CENTRES = np.array([
+    50, 120, 190, 260, 330, 400, 470, 540, 617.372, 703.378, 798.717, 904.128, 1020.38, 1148.30, 1288.72,
+    1442.54, 1610.70, 1794.16, 1993.93, 2211.08, 2446.71, 2701.97, 2978.04, 3276.17, 3597.63,
+])
+WIDTHS = np.array([
+    70, 70, 70, 70, 70, 70, 70, 77.3724, 86.0056, 95.3398, 105.411, 116.256, 127.914, 140.423, 153.823,
+    168.154, 183.457, 199.776, 217.153, 235.631, 255.255, 276.072, 298.126, 321.465, 346.136,
+])
+IMPORTANCE = np.array([
+    .0064, .0154, .0240, .0373, .0803, .0978, .0982, .0809, .0690, .0608, .0529, .0473, .0440, .0440, .0470,
+    .0489, .0486, .0491, .0492, .0500, .0538, .0551, .0545, .0508, .0449,
+])
+# fmt: on
+EPS = np.finfo(float).eps
+
+
+def mean(values, weights=1.0):
+    """The mean along the last axis, leaving out undefined values and their weights."""
+    weights = np.where(np.isnan(values), 0.0, weights)
+    with np.errstate(invalid="ignore"):
+        return np.sum(np.nan_to_num(values) * weights, axis=-1) / np.sum(weights, axis=-1)
+
+
+def mapped(numerator, denominator):
+    """A power ratio, clipped to [-15, 15] dB and scaled to [0, 1]."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        decibels = 10 * np.log10(numerator / np.maximum(denominator, 0))
+    return np.where(numerator == 0, 0.0, (np.clip(decibels, -15, 15) + 15) / 30)
+
+
+def squared_correlation(x, y):
+    """Eq. 10, 12 and 16, along the first axis."""
+    dx, dy = x - x.mean(0), y - y.mean(0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        r2 = (dx * dy).sum(0) ** 2 / ((dx**2).sum(0) * (dy**2).sum(0))
+    return np.where(is_flat(x), np.nan, np.where(is_flat(y), 0.0, r2))
+
+
+def is_flat(series):
+    return ((series - series.mean(0)) ** 2).sum(0) <= 1e-10 * (series**2).sum(0) + 1e-20
+
+
+def band_quality(x, y, snr_u_db):
+    """Eq. 6 to 9: each band's Q."""
+    sx, sy = x.sum(0), y.sum(0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(sy >= sx, 1.0, np.minimum(20 * np.log10(sx / (sx - sy)), snr_u_db) / snr_u_db)
+
+
+def ncm(x, y):
+    """Eq. 14 and 15."""
+    r2 = squared_correlation(x, y)
+    return mean(mapped(r2, 1 - r2), IMPORTANCE)
+
+
+def coherence(x, y):
+    """Eq. 19, from complex spectra."""
+    if not x.any():
+        return np.full(x.shape[1], np.nan)
+    power = (np.abs(x) ** 2).sum(0) * (np.abs(y) ** 2).sum(0)
+    return np.abs((x * y.conj()).sum(0)) ** 2 / np.where(power > 0, power, np.inf)
+
+
+def msc(x, y):
+    """Eq. 20 and 21."""
+    return np.mean(coherence(x, y) @ FILTERS / FILTERS.sum(0))
+
+
+def csii(gamma, y):
+    """Eq. 22 to 24, for each frame of the spectra `y`."""
+    power = np.abs(y) ** 2
+    return mean(mapped((gamma * power) @ FILTERS, ((1 - gamma) * power) @ FILTERS), IMPORTANCE)
+
+
+def filterbank(size):
+    """Loizou's 25 filters on the bins of a DFT, one to a column."""
+    spacing = 8000 / size
+    bins = np.arange(size // 2)[:, None]
+    gains = 70 / WIDTHS * np.exp(-11 * ((bins - np.floor(CENTRES / spacing)) * spacing / WIDTHS) ** 2)
+    return np.where(gains > np.exp(-30 / 4.606), gains, 0.0)
+
+
+FILTERS = filterbank(256)
+
+
+def frames(samples, size, hop):
+    return sliding_window_view(samples, size)[::hop] if len(samples) >= size else np.empty((0, size))
+
+
+def hann(size):
+    return np.hanning(size + 2)[1:-1]
+
+
+def low_passed(bands):
+    b, a = scipy.signal.butter(2, 12.5, fs=125)
+    return scipy.signal.lfilter(b, a, bands, axis=0, zi=np.outer(scipy.signal.lfilter_zi(b, a), bands[0]))[0]
+
+
+def sliding(function, length, *series):
+    """`function` of the window that ends at each frame."""
+    ends = range(1, len(series[0]) + 1)
+    return np.array([function(*(s[max(0, end - length) : end] for s in series)) for end in ends])
+
+
+def mean_of_full_frames(running, length):
+    return mean(running[min(length, len(running)) - 1 :])
+
+
+class Pair:
+    """Two aligned signals of the same duration, at one rate or at a (clean, processed) pair of rates."""
+
+    def __init__(self, clean, processed, rate, k_frames=192, l_frames=192, snr_u_db=4.0):
+        self.signals = np.asarray(clean, float), np.asarray(processed, float)
+        self.rates = rate if isinstance(rate, tuple) else (rate, rate)
+        self.k, self.l, self.snr_u_db = k_frames, l_frames, snr_u_db
+        self.narrow = self._resampled(lambda samples, rate: scipy.signal.resample_poly(samples, 8000, rate))
+        self.spectra = [np.fft.rfft(frames(s, 256, 64) * np.hamming(256))[:, :128] for s in self.narrow]
+        self.bands = [np.abs(spectrum) @ FILTERS for spectrum in self.spectra]
+        self.smooth = [low_passed(bands) for bands in self.bands]
+        self.heard = self.spectra[0].any(axis=1)
+        self.hops = len(self.heard)
+        self.time = (64 * np.arange(self.hops) + 256) / 8000
+
+    def running(self, name):
+        """A measure's value at each hop."""
+        match name:
+            case "ndr":
+                return mean(self.q)
+            case "c_short":
+                return mean(self.r2)
+            case "c_short_lp":
+                return mean(sliding(squared_correlation, self.l, *self.smooth))
+            case "c_time":
+                return mean(sliding(squared_correlation, self.hops, *self.bands))
+            case "c_time_lp":
+                return mean(sliding(squared_correlation, self.hops, *self.smooth))
+            case "esc" | "snr":
+                return sliding(mean, self.l, self._framewise(name))
+            case "ncm":
+                return sliding(ncm, self.l, *self.smooth)
+            case "msc":
+                return sliding(msc, self.l, *self.spectra)
+            case "csii_live":
+                newest = sliding(lambda x, y: csii(coherence(x, y), y[-1]), self.l, *self.spectra)
+                return np.where(self.heard, newest, np.nan)
+            case "stoi_live" | "estoi_live":
+                values, ends = self._live_segments(extended=name == "estoi_live")
+                return np.array([mean(values[(m - self.l < ends) & (ends <= m)]) for m in range(self.hops)])
+        raise ValueError(f"{name} has no running value")
+
+    def summary(self, name):
+        """A measure's score for the whole pair."""
+        match name:
+            case "ndr":
+                return mean_of_full_frames(self.running(name), self.k)
+            case "c_short" | "c_short_lp" | "csii_live":
+                return mean_of_full_frames(self.running(name), self.l)
+            case "c_time":
+                return mean(squared_correlation(*self.bands))
+            case "c_time_lp":
+                return mean(squared_correlation(*self.smooth))
+            case "esc" | "snr":
+                return mean(self._framewise(name))
+            case "ncm":
+                return ncm(*self.smooth)
+            case "msc":
+                return msc(*self.spectra)
+            case "csii":
+                return mean(csii(coherence(*self.spectra), self.spectra[1][self.heard]))
+            case "fwsnrseg":
+                return fwsnrseg(*self.narrow)
+            case "snrloss":
+                return snrloss(*self.narrow)
+            case "stoi" | "estoi":
+                x, y = self._stoi_frames
+                energy = (x**2).sum(1)
+                kept = energy > 1e-4 * energy.max()
+                return mean(stoi_segments(x[kept], y[kept], extended=name == "estoi"))
+            case "stoi_live" | "estoi_live":
+                return mean(self._live_segments(extended=name == "estoi_live")[0])
+        raise ValueError(f"{name} is not a measure")
+
+    @cached_property
+    def q(self):
+        return sliding(lambda x, y: band_quality(x, y, self.snr_u_db), self.k, *self.bands)
+
+    @cached_property
+    def r2(self):
+        return sliding(squared_correlation, self.l, *self.bands)
+
+    @cached_property
+    def active(self):
+        """Whether a fifth of each hop's window is speech."""
+        energy = self.bands[0][:, 2:].sum(1)
+        # Digital silence, and the frames that overlap it, say nothing about the room's noise.
+        near_silence = sliding(np.any, 4, energy == 0)
+        floor = sliding(np.min, 192, np.where(near_silence, np.inf, energy))
+        speech = (energy > 4 * floor) & (energy > sliding(np.max, 384, energy) / 10)
+        length = min(self.k, self.l)
+        return 5 * sliding(np.sum, length, speech) >= length
+
+    def _resampled(self, resample):
+        both = [resample(samples, rate) for samples, rate in zip(self.signals, self.rates, strict=True)]
+        return [samples[: min(map(len, both))] for samples in both]
+
+    def _framewise(self, name):
+        x, y = self.bands
+        if name == "esc":
+            return squared_correlation(x.T, y.T)
+        return np.where(self.heard, mean(mapped(x**2, (y - x) ** 2)), np.nan)
+
+    @cached_property
+    def _stoi_frames(self):
+        return [frames(s[:-1], 256, 128) * hann(256) for s in self._resampled(resample_for_stoi)]
+
+    def _live_segments(self, extended):
+        """Each segment's value, and the hop that completes it."""
+        x, y = self._stoi_frames
+        energy, index = (x**2).sum(1), np.arange(len(x))
+        # Hop m has the 10 kHz samples before 80m + 272, and a frame needs one sample past its end.
+        hops = np.searchsorted(80 * np.arange(self.hops) + 272, 128 * index + 257)
+        # The loudest frame is remembered in blocks of 78 frames: the current one and 29 before it.
+        loudest = np.array([energy[max(0, i // 78 - 29) * 78 : i + 1].max() for i in index])
+        kept = (energy > 1e-4 * loudest) & (hops < self.hops)
+        return stoi_segments(x[kept], y[kept], extended), hops[kept][30:]
+
+
+def _loizou_spectra(clean, processed, size):
+    """Magnitudes of the heard frames. Loizou's code stops one frame early."""
+    x, y = (frames(s, size, size // 4)[:-1] * hann(size) for s in (clean, processed))
+    return [np.abs(np.fft.rfft(s[x.any(axis=1)], 512))[:, :256] for s in (x, y)]
+
+
+def fwsnrseg(clean, processed):
+    spectra = _loizou_spectra(clean, processed, 240)
+    x, y = (s / np.where(s.any(axis=1), s.sum(1), 1)[:, None] @ filterbank(512) for s in spectra)
+    return mean(np.clip(mean(10 * np.log10(x**2 / np.maximum((x - y) ** 2, 2.2e-16)), x**0.2), -10, 35))
+
+
+def snrloss(clean, processed):
+    x, y = (s**2 @ filterbank(512) for s in _loizou_spectra(clean, processed, 160))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return mean(mean(np.minimum(np.abs(10 * np.log10(x / y)), 3) / 3, IMPORTANCE))
+
+
+def resample_for_stoi(samples, rate):
+    """To 10 kHz with Octave's filter: a Kaiser window for 60 dB, and a transition of a tenth of the band."""
+    if rate == 10_000:
+        return samples
+    cutoff = np.gcd(rate, 10_000) / max(rate, 10_000)
+    half = int(np.ceil((60 - 8) / (28.714 * cutoff / 20)))
+    taps = scipy.signal.firwin(2 * half + 1, cutoff, window=("kaiser", scipy.signal.kaiser_beta(60)))
+    return scipy.signal.resample_poly(samples, 10_000, rate, window=taps)
+
+
+def third_octaves(kept):
+    """Join the frames that were kept, frame them again, and return the 15 bands' envelopes."""
+    joined = np.zeros(128 * len(kept) + 128)
+    for i, frame in enumerate(kept):
+        joined[128 * i : 128 * i + 256] += frame
+    power = np.abs(np.fft.rfft(frames(joined[:-1], 256, 128) * hann(256), 512)) ** 2
+    edges = np.round(150 * 2 ** ((np.arange(16) - 0.5) / 3) * 512 / 10_000).astype(int)
+    return np.sqrt(np.stack([power[:, edges[j] : edges[j + 1]].sum(1) for j in range(15)], axis=1))
+
+
+def standardised(values, axis):
+    centred = values - values.mean(axis, keepdims=True)
+    return centred / (np.linalg.norm(centred, axis=axis, keepdims=True) + EPS)
+
+
+def stoi_segments(clean_frames, processed_frames, extended):
+    """The value of each run of 30 frames (Taal et al. 2011; Jensen and Taal 2016)."""
+    clean, processed = third_octaves(clean_frames), third_octaves(processed_frames)
+    values = []
+    for end in range(30, len(clean) + 1):
+        x, y = clean[end - 30 : end], processed[end - 30 : end]
+        if extended:
+            x, y = (standardised(standardised(s, axis=0), axis=1) for s in (x, y))
+            values.append(np.sum(x * y) / 30)
+        else:
+            y = y * np.linalg.norm(x, axis=0) / (np.linalg.norm(y, axis=0) + EPS)
+            y = np.minimum(y, x * (1 + 10 ** (15 / 20)))
+            values.append(np.sum(standardised(x, axis=0) * standardised(y, axis=0)) / 15)
+    return np.array(values)
