@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from streamndr.model import Model as Model
+    from streamndr.model import load_model as load_model
     from streamndr.monitor import Monitor as Monitor
     from streamndr.scores import Scores as Scores
     from streamndr.scoring import score as score
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `streamndr --help` does not wait for Numba.
 _HOMES = {
+    "Model": "model",
+    "load_model": "model",
     "Monitor": "monitor",
     "Scores": "scores",
     "score": "scoring",

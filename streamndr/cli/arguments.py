@@ -1,0 +1,146 @@
+"""Arguments that several commands share."""
+
+import argparse
+import math
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from streamndr import catalogue
+from streamndr.model import BUILT_IN
+from streamndr.report.limits import Limit
+
+if TYPE_CHECKING:
+    from streamndr.options import Options
+
+_OPTIONS = ("measures", "delay", "max_delay", "gain_db", "k_frames", "l_frames", "snr_u_db", "model")
+
+
+def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> None:
+    """Add every option of a Monitor. `monitor_options` collects them."""
+    group = parser.add_argument_group("measuring")
+    names = [m.name for m in catalogue.MEASURES.values() if m.streaming or not streaming]
+    add_measures(
+        group, f"any of {', '.join(names)}, or all (default: {','.join(catalogue.DEFAULT_MEASURES)})"
+    )
+    add_alignment(group, streaming=streaming)
+    add_windows(group)
+    group.add_argument(
+        "--model",
+        metavar="MODEL",
+        help=f"add `predicted` words correct, from a file that `fit --save` wrote, {' or '.join(BUILT_IN)}",
+    )
+
+
+def add_measures(parser: argparse._ActionsContainer, help_text: str) -> None:
+    """Add `-m`, which gives a list of names and may be repeated."""
+    parser.add_argument(
+        "-m", "--measures", action="extend", type=lambda text: text.split(","), metavar="A,B", help=help_text
+    )
+
+
+def add_alignment(parser: argparse._ActionsContainer, *, streaming: bool) -> None:
+    """Add the options that line processed up with clean, in time and in level."""
+    parser.add_argument(
+        "--delay", type=_delay, metavar="SECONDS", help="how far processed lags clean (default: auto)"
+    )
+    parser.add_argument(
+        "--max-delay",
+        type=number,
+        metavar="SECONDS",
+        help=f"how far auto looks each way (default: {1 if streaming else 10})",
+    )
+    parser.add_argument("--gain-db", type=number, metavar="DB", help="a gain to apply to processed first")
+
+
+def add_windows(parser: argparse._ActionsContainer) -> None:
+    """Add the paper's K, L and SNR_U."""
+    parser.add_argument(
+        "--k-frames", type=count, metavar="K", help="NDR's window in 8 ms hops (default: 192)"
+    )
+    parser.add_argument("--l-frames", type=count, metavar="L", help="the other windows (default: 192)")
+    parser.add_argument("--snr-u-db", type=number, metavar="DB", help="NDR's SNR_U (default: 4)")
+
+
+def monitor_options(args: argparse.Namespace) -> "Options":
+    """Return only the options that were given, so that a model can set the rest.
+
+    A measure that has a limit is measured, whether or not `-m` names it.
+    """
+    given = {name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None}
+    limited = [limit.name for limit in getattr(args, "limits", ())]
+    if catalogue.PREDICTED.name in limited and "model" not in given:
+        raise ValueError("A limit on predicted needs a model. Add --model.")
+    if measured := [name for name in limited if name in catalogue.MEASURES]:
+        given["measures"] = [*given.get("measures", catalogue.DEFAULT_MEASURES), *measured]
+    return cast("Options", given)
+
+
+def add_channel(parser: argparse._ActionsContainer) -> None:
+    """Add `--channel`. People count from 1, and `args.channel` from 0, as Python's `channel` does."""
+    parser.add_argument(
+        "--channel",
+        type=lambda text: count(text) - 1,
+        metavar="N",
+        help="use this channel of multi-channel files, counting from 1 (default: their average)",
+    )
+
+
+def add_format(
+    parser: argparse._ActionsContainer, choices: tuple[str, ...] = ("table", "json", "csv")
+) -> None:
+    """Add `--format`, with the first choice as its default."""
+    parser.add_argument("--format", choices=choices, default=choices[0], help=f"(default: {choices[0]})")
+
+
+def add_limits(parser: argparse._ActionsContainer) -> None:
+    """Add `--min` and `--max`, which gather in `args.limits`."""
+    for flag, side in (("--min", "below"), ("--max", "above")):
+        parser.add_argument(
+            flag,
+            dest="limits",
+            action="append",
+            default=[],
+            type=partial(_limit, is_minimum=flag == "--min"),
+            metavar="MEASURE=VALUE",
+            help=f"a limit that the measure must not go {side}, or the exit status is 1; may be repeated",
+        )
+
+
+def add_plot(parser: argparse._ActionsContainer, what: str) -> None:
+    """Add `--plot`."""
+    parser.add_argument("--plot", metavar="FILE", help=f"draw {what} to a .png, .svg or .pdf file")
+
+
+def number(text: str) -> float:
+    """An argument type: a finite number."""
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number, such as 0.5")
+
+
+def count(text: str) -> int:
+    """An argument type: a whole number from 1 up."""
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def _delay(text: str) -> float | str:
+    try:
+        return "auto" if text.lower() == "auto" else number(text)
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor seconds, such as 0.02") from None
+
+
+def _limit(text: str, *, is_minimum: bool) -> Limit:
+    name, equals, bound = text.partition("=")
+    name = name.strip().lower()
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a limit, such as ndr=0.8")
+    names = [*catalogue.MEASURES, catalogue.PREDICTED.name]
+    if name not in names:
+        raise argparse.ArgumentTypeError(f"unknown measure {name!r}. Choose from {', '.join(names)}")
+    return Limit(name, number(bound), is_minimum)

@@ -1,0 +1,120 @@
+"""The logistic mapping from measures to the proportion of words correct (Eq. 25 and 26), and its file."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+
+from streamndr import catalogue
+from streamndr.saving import FilePath, replacing
+
+FORMAT = "streamndr-model"
+VERSION = 1
+_LARGEST_FILE = 1 << 16
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Words correct = 1 / (1 + exp(b0 + b1 x1 + b2 x2 + ...)), where each x is a measure."""
+
+    measures: tuple[str, ...]
+    coefficients: tuple[float, ...]
+    """b0, then one for each measure."""
+    k_frames: int | None = None
+    """K, L and SNR_U as the measures were scored for the fit, or None where any will do."""
+    l_frames: int | None = None
+    snr_u_db: float | None = None
+    r: float | None = None
+    """Pearson's correlation of the listeners' scores with predictions that left their treatment out."""
+    sigma_e: float | None = None
+    """The standard deviation of the error of those predictions."""
+    treatments: int | None = None
+    """How many treatments it was fitted to."""
+
+    def __post_init__(self) -> None:
+        measures = catalogue.select(self.measures, streaming=False)
+        coefficients = tuple(self.coefficients)
+        if len(coefficients) != len(measures) + 1 or not all(map(_is_number, coefficients)):
+            raise ValueError(
+                f"A model on {', '.join(measures)} needs {len(measures) + 1} finite coefficients, b0 first."
+            )
+        for name in ("k_frames", "l_frames", "snr_u_db", "r", "sigma_e", "treatments"):
+            if (value := getattr(self, name)) is not None and not _is_number(value):
+                raise ValueError(f"A model's {name} must be a number, not {value!r}.")
+        # Tuples, whatever was passed, keep a model hashable.
+        object.__setattr__(self, "measures", measures)
+        object.__setattr__(self, "coefficients", tuple(map(float, coefficients)))
+
+    def predict(self, scores: Mapping[str, float]) -> float:
+        """Return the proportion of words correct for Scores or a reading. It is NaN if a measure is."""
+        exponent = self.coefficients[0]
+        for name, weight in zip(self.measures, self.coefficients[1:], strict=True):
+            try:
+                exponent += weight * float(scores[name])
+            except KeyError:
+                raise ValueError(f"The model needs {name}, which these scores lack.") from None
+        # 1 / (1 + exp(x)), in a form that cannot overflow.
+        return 0.5 - 0.5 * math.tanh(exponent / 2)
+
+    def for_streaming(self) -> "Model":
+        """Return the model as a monitor runs it, or refuse one that needs whole signals."""
+        if self in BUILT_IN.values():
+            return replace(self, measures=("stoi_live",))
+        for measure in map(catalogue.describe, self.measures):
+            if not measure.streaming:
+                fix = f"on {measure.live} instead" if measure.live else "without it"
+                raise ValueError(
+                    f"The model uses {measure.name}, which has no running value. Fit a model {fix}."
+                )
+        return self
+
+    def save(self, path: FilePath) -> None:
+        """Write the model as JSON, for `load_model`."""
+        content = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+BUILT_IN = {
+    # Taal, Hendriks, Heusdens and Jensen (2011), for the IEEE English and Dantale Danish sentences.
+    "stoi-ieee": Model(("stoi",), (9.6921, -17.4906)),
+    "stoi-dantale": Model(("stoi",), (7.0792, -14.5435)),
+}
+
+
+def load_model(path_or_name: FilePath | Model) -> Model:
+    """Return a built-in model by its name, or read one that `Model.save` wrote."""
+    if isinstance(path_or_name, Model):
+        return path_or_name
+    if isinstance(path_or_name, str) and path_or_name in BUILT_IN:
+        return BUILT_IN[path_or_name]
+    path = Path(path_or_name)
+    try:
+        with path.open("rb") as file:
+            return _decode(file.read(_LARGEST_FILE))
+    except FileNotFoundError:
+        raise FileNotFoundError(
+            f"There is no model {path}. Name a file from `streamndr fit --save`, or {' or '.join(BUILT_IN)}."
+        ) from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"Cannot use the model {path}. {error}") from None
+
+
+def _decode(data: bytes) -> Model:
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError("It is not a model file, as `streamndr fit --save` writes.")
+    if (version := content.get("version")) != VERSION:
+        raise ValueError(f"It is version {version}, and this release reads {VERSION}. Upgrade streamndr.")
+    for name in ("measures", "coefficients"):
+        if not isinstance(content.get(name), list):
+            raise ValueError(f"It has no list of {name}.")
+    return Model(**{field.name: content[field.name] for field in fields(Model) if field.name in content})

@@ -1,0 +1,1 @@
+"""How results reach people and programs: text, tables, limits, the meter, logs and plots."""

@@ -1,0 +1,47 @@
+"""What every plot shares: matplotlib as an extra, one style, and a file that is replaced only when drawn."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streamndr.saving import FilePath, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+_STYLE: dict[Any, Any] = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+    "grid.alpha": 0.3,
+    "legend.frameon": False,
+    "savefig.dpi": 130,
+}
+
+
+def check_plot(path: FilePath | None) -> None:
+    """Before any work, refuse a plot that could not be drawn at the end of it."""
+    if path is None:
+        return
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"Cannot tell what to draw {path} as. End its name with {', '.join(_SUFFIXES)}.")
+    if find_spec("matplotlib") is None:
+        raise ImportError('Plots need matplotlib. In the streamndr folder, run: pip install ".[plot]"')
+
+
+@contextmanager
+def drawing(path: FilePath, width: float, height: float) -> Iterator["Figure"]:
+    """Yield a figure of this size in inches, and save it to `path`. It needs no display."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure
+        with replacing(path) as draft:
+            figure.savefig(draft, format=Path(path).suffix[1:].lower())

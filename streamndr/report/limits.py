@@ -1,0 +1,39 @@
+"""Limits from `--min` and `--max`."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A bound on one measure, or on `predicted`."""
+
+    name: str
+    bound: float
+    is_minimum: bool
+
+    def margin(self, value: float) -> float:
+        """How far `value` is inside the limit: negative outside it, and NaN if it is undefined."""
+        return value - self.bound if self.is_minimum else self.bound - value
+
+    def is_broken_by(self, value: float) -> bool:
+        """An undefined value breaks every limit."""
+        return not self.margin(value) >= 0
+
+    def __str__(self) -> str:
+        return f"--{'min' if self.is_minimum else 'max'} {self.name}={self.bound:g}"
+
+
+def breaches(limits: Iterable[Limit], scores: Mapping[str, float]) -> list[str]:
+    """Return a sentence for each limit that a summary breaks."""
+    return [_breach(limit, scores[limit.name]) for limit in limits if limit.is_broken_by(scores[limit.name])]
+
+
+def _breach(limit: Limit, value: float) -> str:
+    shown = f"{value:.4f}"
+    if math.isnan(value):
+        shown = "undefined"
+    elif not limit.is_broken_by(float(shown)):
+        shown = repr(float(value))  # Rounding would hide the breach.
+    return f"{limit.name} is {shown}, which breaks {limit}."
