@@ -1,4 +1,4 @@
-"""Every measure in plain, slow float64 NumPy, written from its definition and sharing no code with the package.
+"""Every measure in plain, slow float64 NumPy, from its definition and with no code of the package.
 
 Equation numbers are those of Gómez, Schwerin and Paliwal (2012). Arrays have time as their first axis.
 """

@@ -68,7 +68,7 @@ def delayed(samples, count):
 def pair(seconds=3.0, rate=16_000, seed=0, start=0.0):
     """Clean speech and an aligned, over-suppressed noisy copy, on which no measure is at its limit."""
     clean = speech(seconds, rate, start)
-    return clean, 0.6 * suppress(mix(clean, 5.0, seed), rate)
+    return clean, 0.4 * suppress(mix(clean, 5.0, seed), rate)
 
 
 def write(path, samples, rate=16_000, subtype="FLOAT"):
