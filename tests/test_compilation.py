@@ -1,0 +1,146 @@
+"""The disk cache, and the kernel under other compiler settings."""
+
+import runpy
+import shutil
+import sys
+
+import pytest
+
+from tests import processes
+
+# A kernel in miniature, which compiles in a moment: an entry point, and a callee in another file.
+CALLEE = """
+from streamndr.native.compiler import compiled
+
+@compiled
+def answer():
+    return 41
+"""
+ENTRY_POINT = """
+import ctypes, numba
+from streamndr.dsp.callee import answer
+from streamndr.native.entries import load_c_function
+
+def entry():
+    return answer()
+
+print(ctypes.CFUNCTYPE(ctypes.c_int64)(load_c_function(entry, numba.int64()))())
+"""
+
+
+class Install:
+    """A private copy of the package, with a home folder of its own and nothing cached."""
+
+    def __init__(self, folder):
+        self.folder, self.package, self.home = folder, folder / "streamndr", folder / "home"
+        shutil.copytree(processes.PACKAGE, self.package, ignore=shutil.ignore_patterns("__pycache__", "data"))
+        self.callee, self.script = self.package / "dsp" / "callee.py", folder / "entry.py"
+        self.callee.write_text(CALLEE)
+        self.script.write_text(ENTRY_POINT)
+
+    def start(self, *arguments, **variables):
+        places = {"HOME": self.home, "XDG_CACHE_HOME": self.home, "NUMBA_CACHE_DIR": ""}
+        return processes.start("-B", self.script, *arguments, **places | variables)
+
+    def run(self, *arguments, **variables):
+        """Return the answer, and whether the run said that it was compiling."""
+        output, messages = processes.finish(self.start(*arguments, **variables))
+        return int(output), "compiling" in messages
+
+    def cached(self):
+        return sorted(self.folder.rglob("entry-*"))
+
+
+@pytest.fixture
+def install(tmp_path):
+    return Install(tmp_path)
+
+
+def test_the_first_run_compiles_and_an_edit_is_never_served_old_code(install):
+    assert install.run() == (41, True)
+    assert install.run() == (41, False)
+    install.callee.write_text(CALLEE.replace("41", "42"))
+    assert install.run() == (42, True)
+    install.script.write_text(ENTRY_POINT.replace("answer()", "answer() + 1"))
+    assert install.run() == (43, True)
+    assert len(install.cached()) == 1
+
+
+def test_every_file_of_the_kernel_is_in_the_cache_key(install):
+    def digest():
+        return runpy.run_path(install.package / "native" / "cache.py")["KERNEL_DIGEST"]
+
+    sources = {path: path.read_text() for path in install.package.rglob("*.py")}
+    # A file with an entry point of its own is in the key of that entry point.
+    kernel = [path for path, text in sources.items() if "@compiled" in text and "load_c_function" not in text]
+    assert len(kernel) > 10
+    for path in kernel:
+        before = digest()
+        path.write_text(sources[path] + "\n")
+        assert digest() != before, path
+
+
+def test_a_damaged_cache_is_replaced(install):
+    install.run()
+    (path,) = install.cached()
+    good = path.read_bytes()
+    middle = len(good) // 2
+    for damaged in b"", good[:middle], good[:middle] + bytes([good[middle] ^ 1]) + good[middle + 1 :]:
+        path.write_bytes(damaged)
+        assert install.run() == (41, True)
+    assert install.run() == (41, False)
+
+
+def test_a_read_only_install_caches_in_the_home_folder_or_else_not_at_all(install):
+    # A file in a folder's place stops root too, which permissions do not.
+    (install.package / "__pycache__").touch()
+    assert [install.run(), install.run()] == [(41, True), (41, False)]
+    shutil.rmtree(install.home)
+    install.home.touch()
+    assert install.run() == (41, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no limit on file size to set")
+def test_a_full_disk_leaves_no_partial_file(install):
+    install.script.write_text(
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))" + ENTRY_POINT
+    )
+    assert install.run() == (41, True)
+    assert install.cached() == []
+
+
+def test_four_first_runs_at_once_leave_one_good_file(install):
+    cache = install.folder / "chosen"
+    runs = [install.start(NUMBA_CACHE_DIR=cache) for _ in range(4)]
+    assert [processes.finish(run)[0] for run in runs] == ["41\n"] * 4
+    assert [path.is_relative_to(cache) for path in install.cached()] == [True]
+    assert install.run(NUMBA_CACHE_DIR=cache) == (41, False)
+
+
+def test_a_push_never_compiles():
+    script = """
+import numpy as np, streamndr
+from numba.core import compiler
+from streamndr import realtime
+monitor, block = streamndr.Monitor(16_000, measures="all"), np.random.rand(99_000)
+compiler.CompilerBase.compile_extra = None
+for samples in block, block[:9].tolist(), block.astype(np.float32), (9 * block).astype(np.int16):
+    monitor.push(samples, samples)
+assert realtime.push(monitor.state, *[block.astype(np.float32)] * 2, monitor.allocate(99_000)) > 0
+monitor.latest(), monitor.bands(), monitor.mark_gap(), monitor.finish(), monitor.summary(), monitor.reset()
+"""
+    processes.python("-c", script)
+
+
+KERNEL_TESTS = [
+    "tests/test_running_values.py",
+    "tests/test_blocks.py::test_any_cutting_gives_the_same_bits_while_the_delay_is_found",
+    "tests/test_blocks.py::test_any_monitor_stays_in_range_and_ignores_the_blocks",
+]
+
+
+@pytest.mark.parametrize("setting", [{"NUMBA_CPU_NAME": "generic"}, {"NUMBA_BOUNDSCHECK": 1}], ids=str)
+def test_the_kernels_tests_pass_with(setting):
+    arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", *KERNEL_TESTS
+    output, _ = processes.python(*arguments, cwd=processes.CHECKOUT, **setting)
+    assert " passed" in output
