@@ -1,0 +1,134 @@
+"""Lays a graph of structs out in one byte array, and lets Python read and write it there."""
+
+import struct as binary
+from types import MethodType
+from typing import Any, Generic, TypeVar, cast
+
+import numpy as np
+
+from streamndr.native.structs import Bytes, Struct, fields
+
+S = TypeVar("S", bound=Struct)
+
+_CACHE_LINE = 64
+_FORMATS = {int: binary.Struct("q"), float: binary.Struct("d"), bool: binary.Struct("?")}
+_REFERENCE = binary.Struct("qq")
+
+
+def aligned_zeros(size: int) -> Bytes:
+    """Allocate on a cache line. That is faster for vector loads, though the kernel does not rely on it."""
+    spare = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % _CACHE_LINE
+    return spare[start : start + size]
+
+
+class Blueprint(Generic[S]):
+    """The first bytes of a state. Arrays of zeros come last and are not stored, so building one is cheap."""
+
+    def __init__(self, root: S) -> None:
+        self.root = root
+        parts = _parts(root, {})
+        self._offsets: dict[int, int] = {}
+        self.size = 0
+        for part in parts.values():
+            if isinstance(part, Struct):
+                self._place(part, sum(field.size for field in fields(type(part)).values()), 8)
+        arrays = [part for part in parts.values() if not isinstance(part, Struct)]
+        for array in arrays:
+            if isinstance(array, list) or array.any():
+                self._place(array, getattr(array, "nbytes", 8 * len(array)), _CACHE_LINE)
+        self._head = np.zeros(self.size, np.uint8)
+        for part in list(parts.values()):
+            if id(part) not in self._offsets:
+                self._place(part, part.nbytes, _CACHE_LINE)
+        for part in parts.values():
+            self._write(part)
+
+    def build(self) -> Bytes:
+        """Return a new state."""
+        state = aligned_zeros(self.size)
+        state[: len(self._head)] = self._head
+        return state
+
+    def restore(self, state: Bytes) -> None:
+        """Make a state as new. This touches every page, so none faults in later."""
+        state[: len(self._head)] = self._head
+        state[len(self._head) :] = 0
+
+    def view(self, state: Bytes, part: Any) -> Any:
+        """Return one of the structs that this was made from, as it now is in `state`."""
+        return _View(type(part), state, self._offsets[id(part)])
+
+    def view_root(self, state: Bytes) -> S:
+        return cast(S, _View(type(self.root), state, 0))
+
+    def preset(self) -> S:
+        """Return the root as every new state will have it."""
+        return self.view_root(self._head)
+
+    def _place(self, part: Any, size: int, alignment: int) -> None:
+        self._offsets[id(part)] = self.size + -self.size % alignment
+        self.size = self._offsets[id(part)] + size
+
+    def _write(self, part: Any) -> None:
+        start = self._offsets[id(part)]
+        if isinstance(part, list):
+            part = np.array([self._offsets[id(item)] - start for item in part], np.int64)
+        if isinstance(part, np.ndarray):
+            if start < len(self._head):
+                self._head[start : start + part.nbytes] = part.ravel().view(np.uint8)
+            return
+        for name, field in fields(type(part)).items():
+            value, at = getattr(part, name), start + field.offset
+            if field.annotation in _FORMATS:
+                _FORMATS[field.annotation].pack_into(self._head.data, at, value)
+            elif field.element:
+                assert isinstance(value, list) or value.dtype == field.element, name
+                length = len(value) if isinstance(value, list) else value.size
+                _REFERENCE.pack_into(self._head.data, at, self._offsets[id(value)] - start, length)
+            else:
+                _FORMATS[int].pack_into(self._head.data, at, self._offsets[id(value)] - start)
+
+
+def _parts(part: Any, found: dict[int, Any]) -> dict[int, Any]:
+    """Collect every struct, list and array that `part` reaches, each once."""
+    if id(part) not in found:
+        found[id(part)] = part
+        if isinstance(part, Struct):
+            part = [getattr(part, n) for n, f in fields(type(part)).items() if f.annotation not in _FORMATS]
+        for child in part if isinstance(part, list) else ():
+            _parts(child, found)
+    return found
+
+
+class _View:
+    """Stands for a struct inside a state. Its fields are the live bytes, and its methods run as Python."""
+
+    __slots__ = ("_place",)
+    _place: tuple[type, Any, int]
+
+    def __init__(self, struct: type, state: Bytes, start: int) -> None:
+        object.__setattr__(self, "_place", (struct, state, start))
+
+    def __getattribute__(self, name: str) -> Any:
+        struct, state, start = object.__getattribute__(self, "_place")
+        field = fields(struct).get(name)
+        if field is None:
+            member = getattr(struct, name)
+            return MethodType(member, self) if callable(member) else member
+        if field.annotation in _FORMATS:
+            return _FORMATS[field.annotation].unpack_from(state, start + field.offset)[0]
+        if field.element:
+            distance, length = _REFERENCE.unpack_from(state, start + field.offset)
+            return np.frombuffer(state, field.element, length, start + distance)
+        return _View(
+            field.annotation, state, start + _FORMATS[int].unpack_from(state, start + field.offset)[0]
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        struct, state, start = object.__getattribute__(self, "_place")
+        field = fields(struct)[name]
+        if field.element:
+            getattr(self, name)[:] = value
+        else:
+            _FORMATS[field.annotation].pack_into(state, start + field.offset, value)

@@ -1,0 +1,128 @@
+"""`Struct`: a stage's state, as a class that both Python and compiled code can use.
+
+Python builds a graph of structs from ordinary attributes, and `memory.Blueprint` lays it out in one byte array.
+There every field is 8 bytes: a number, or the distance to another struct. An array or a list of structs is a
+distance and a length. Nothing holds an address, so the bytes can be copied, pickled or handed to C.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models, register_default
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numpy.typing import NDArray
+
+from streamndr.native.compiler import templates
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+
+WORD = 8
+_NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
+_ARRAYS = {Floats: "float32", Doubles: "float64", Ints: "int64"}
+
+
+class Struct:
+    """Annotated attributes are the state, and `@compiled` methods are what the kernel does with it."""
+
+
+@dataclass(frozen=True)
+class Field:
+    offset: int
+    annotation: Any
+    element: str | None
+    """The dtype of an array, and of the distances that stand for a list of structs."""
+
+    @property
+    def size(self) -> int:
+        return 2 * WORD if self.element else WORD
+
+
+@cache
+def fields(struct: type) -> dict[str, Field]:
+    """Return the layout of a struct. Its base's fields come first."""
+    layout, offset = {}, 0
+    for name, annotation in get_type_hints(struct).items():
+        element = "int64" if get_origin(annotation) is list else _ARRAYS.get(annotation)
+        if element or not get_args(annotation):  # That leaves out class variables.
+            layout[name] = Field(offset, annotation, element)
+            offset += layout[name].size
+    return layout
+
+
+class StructType(types.Type):  # type: ignore[misc]
+    """To Numba, a struct is its address."""
+
+    def __init__(self, struct: type) -> None:
+        self.struct = struct
+        super().__init__(f"{struct.__module__}.{struct.__qualname__}")
+
+
+register_default(StructType)(models.OpaqueModel)
+
+
+def array_at(context: Any, builder: Any, element: Any, address: Any, length: Any) -> Any:
+    """Emit a one-dimensional array over memory that belongs to someone else."""
+    array = context.make_array(types.Array(element, 1, "C"))(context, builder)
+    size = length.type(element.bitwidth // 8)
+    array.data, array.nitems, array.itemsize = builder.bitcast(address, array.data.type), length, size
+    array.shape, array.strides = cgutils.pack_array(builder, [length]), cgutils.pack_array(builder, [size])
+    return array._getvalue()
+
+
+def _numba_type(field: Field) -> Any:
+    if field.element:
+        return types.Array(getattr(types, field.element), 1, "C")
+    return _NUMBERS.get(field.annotation) or StructType(field.annotation)
+
+
+class _Attributes(AttributeTemplate):  # type: ignore[misc]
+    key = StructType
+
+    def generic_resolve(self, owner: StructType, name: str) -> Any:
+        if name in fields(owner.struct):
+            return _numba_type(fields(owner.struct)[name])
+        return types.BoundFunction(templates[getattr(owner.struct, name)], owner)
+
+
+def _get(context: Any, builder: Any, owner: StructType, address: Any, name: str) -> Any:
+    field = fields(owner.struct)[name]
+    kind = _numba_type(field)
+    if field.annotation in _NUMBERS:
+        return context.unpack_value(builder, kind, _pointer(builder, address, field.offset, context, kind))
+
+    def layout_word(offset: int) -> Any:
+        word = builder.load(_pointer(builder, address, offset, context, types.int64))
+        # The layout never changes, so LLVM need not read it again after each store.
+        word.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return word
+
+    target = builder.gep(address, [layout_word(field.offset)])
+    if not field.element:
+        return target
+    return array_at(context, builder, kind.dtype, target, layout_word(field.offset + WORD))
+
+
+def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    (owner, given), (address, value) = signature.args, values
+    field = fields(owner.struct)[name]
+    kind = _NUMBERS[field.annotation]
+    pointer = _pointer(builder, address, field.offset, context, kind)
+    context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)
+
+
+def _pointer(builder: Any, address: Any, offset: int, context: Any, kind: Any) -> Any:
+    field = builder.gep(address, [ir.IntType(64)(offset)])
+    return builder.bitcast(field, context.get_data_type(kind).as_pointer())
+
+
+infer_getattr(_Attributes)
+lower_getattr_generic(StructType)(_get)
+lower_setattr_generic(StructType)(_set)

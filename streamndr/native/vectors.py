@@ -1,0 +1,215 @@
+"""The vocabulary of vector code. Each word works in both `@compiled` and `@unrolled` functions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, config, types
+
+from streamndr.native.tracing import Vector as Vector
+from streamndr.native.tracing import VectorType, alike, builder, convert, llvm_type, site, unrolled
+
+LANES = 16
+"""float32 lanes in the widest register. Narrower processors split each operation."""
+
+
+@unrolled
+def load(array: Any, start: Any, lanes: int) -> Vector:
+    """Read `array[start : start + lanes]`."""
+    kind = VectorType(array.kind.dtype, lanes)
+    return Vector(kind, builder().load(_address(array, start, kind), align=1))
+
+
+@unrolled
+def store(array: Any, start: Any, vector: Vector) -> None:
+    """Write `array[start : start + lanes]`."""
+    kind = vector.of(array.kind.dtype)
+    builder().store(convert(vector, kind).value, _address(array, start, kind), align=1)
+
+
+def _address(array: Any, start: Any, kind: VectorType) -> Any:
+    context, emit = site.get()
+    fields = context.make_array(array.kind)(context, emit, array.value)
+    first = convert(start, types.intp).value
+    if config.BOUNDSCHECK:
+        for index in first, emit.add(first, first.type(kind.lanes - 1)):
+            cgutils.do_boundscheck(context, emit, index, fields.nitems)
+    return emit.bitcast(emit.gep(fields.data, [first]), llvm_type(kind).as_pointer())
+
+
+@unrolled
+def floats(value: Any, lanes: int) -> Vector:
+    """Return float32 lanes that all hold `value`, or those of a NumPy constant."""
+    return convert(value, VectorType(types.float32, lanes))
+
+
+@unrolled
+def as_double(vector: Vector) -> Vector:
+    return _with_element(vector, types.float64)
+
+
+@unrolled
+def as_float(vector: Vector) -> Vector:
+    return _with_element(vector, types.float32)
+
+
+def _with_element(vector: Vector, element: Any) -> Vector:
+    if vector.element == element:
+        return vector
+    if isinstance(vector.element, types.Float):
+        change = builder().fpext if element == types.float64 else builder().fptrunc
+    else:
+        change = builder().sitofp
+    return Vector(vector.of(element), change(vector.value, llvm_type(vector.of(element))))
+
+
+def _reinterpret(vector: Vector, element: Any) -> Vector:
+    return Vector(vector.of(element), builder().bitcast(vector.value, llvm_type(vector.of(element))))
+
+
+def _intrinsic(name: str, *operands: Any) -> Vector:
+    vectors = alike(*operands)
+    model, kind = vectors[0], llvm_type(vectors[0].kind)
+    suffix = f"v{model.lanes}" * bool(model.lanes) + f"f{model.element.bitwidth}"
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    function = cgutils.get_or_insert_function(builder().module, signature, f"llvm.{name}.{suffix}")
+    return Vector(model.kind, builder().call(function, [vector.value for vector in vectors]))
+
+
+@unrolled
+def multiply_add(a: Any, b: Any, c: Any) -> Vector:
+    """Return a * b + c, in one instruction where the processor has it."""
+    return _intrinsic("fmuladd", a, b, c)
+
+
+@unrolled
+def sqrt(vector: Vector) -> Vector:
+    return _intrinsic("sqrt", vector)
+
+
+@unrolled
+def absolute(vector: Vector) -> Vector:
+    return _intrinsic("fabs", vector)
+
+
+@unrolled
+def power(vector: Vector, exponent: Any) -> Vector:
+    return _intrinsic("pow", vector, exponent)
+
+
+@unrolled
+def log10(vector: Vector) -> Vector:
+    """Return the logarithm to float32 precision. Zero and infinity give about -38 and 38."""
+    # x = 2^exponent * m with m in [sqrt(1/2), sqrt(2)), and ln m = 2 atanh((m - 1) / (m + 1)).
+    bits = _reinterpret(as_float(vector), types.int32)
+    exponent = (bits - int(np.float32(0.5**0.5).view(np.int32))) >> 23
+    mantissa = _reinterpret(bits - exponent * 2**23, types.float32)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    square = ratio * ratio
+    series: Any = 2 / 9 / np.log(10)
+    for order in 7, 5, 3, 1:
+        series = multiply_add(square, series, 2 / order / np.log(10))
+    return _with_element(multiply_add(as_float(exponent), np.log10(2), ratio * series), vector.element)
+
+
+@unrolled
+def where(condition: Any, chosen: Any, otherwise: Any) -> Vector:
+    """Choose lane by lane. The condition may be a NumPy constant."""
+    a, b = alike(chosen, otherwise)
+    return Vector(a.kind, builder().select(convert(condition, a.of(types.boolean)).value, a.value, b.value))
+
+
+@unrolled
+def minimum(a: Vector, b: Any) -> Vector:
+    """Return the smaller in each lane, or `a` where either is NaN."""
+    return where(a > b, b, a)
+
+
+@unrolled
+def maximum(a: Vector, b: Any) -> Vector:
+    """Return the larger in each lane, or `a` where either is NaN."""
+    return where(a < b, b, a)
+
+
+@unrolled
+def defined(vector: Vector) -> Vector:
+    """Mark the lanes that are not NaN."""
+    return vector >= vector
+
+
+@unrolled
+def count(marks: Vector) -> Vector:
+    """Return how many lanes are marked."""
+    emit = builder()
+    ones = emit.ctpop(emit.bitcast(marks.value, ir.IntType(marks.lanes)))
+    return Vector(types.int64, emit.zext(ones, ir.IntType(64)))
+
+
+def pick(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
+    """Gather lanes by number: those of `a` come first, then those of `b`."""
+    order = [int(lane) for lane in lanes]
+    mask = ir.Constant(ir.VectorType(cgutils.int32_t, len(order)), order)
+    return Vector(VectorType(a.element, len(order)), builder().shuffle_vector(a.value, b.value, mask))
+
+
+@unrolled
+def halves(vector: Vector) -> tuple[Vector, Vector]:
+    middle = vector.lanes // 2
+    return pick(vector, vector, range(middle)), pick(vector, vector, range(middle, vector.lanes))
+
+
+@unrolled
+def join(low: Vector, high: Vector) -> Vector:
+    return pick(low, high, range(2 * low.lanes))
+
+
+def _reduce(vector: Vector, combine: Callable[[Vector, Vector], Vector]) -> Vector:
+    """Combine lanes as a fixed tree, so that the rounding is the same wherever this is compiled."""
+    while vector.lanes > 1:
+        vector = combine(*halves(vector))
+    return Vector(vector.element, builder().extract_element(vector.value, cgutils.int32_t(0)))
+
+
+@unrolled
+def total(vector: Vector) -> Any:
+    return _reduce(vector, Vector.__add__)
+
+
+@unrolled
+def smallest(vector: Vector) -> Any:
+    return _reduce(vector, minimum)
+
+
+@unrolled
+def largest(vector: Vector) -> Any:
+    return _reduce(vector, maximum)
+
+
+def totals(vectors: Sequence[Vector]) -> Vector:
+    """Return the total of each of 2^n vectors, one to a lane. It costs about three instructions a vector."""
+    lanes = vectors[0].lanes
+    while len(vectors) > 1:
+        vectors = [fold(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
+        lanes //= 2
+    result = vectors[0]
+    while lanes > 1:
+        result, lanes = halves(fold(result, result))[0], lanes // 2
+    return result
+
+
+def fold(a: Vector, b: Vector) -> Vector:
+    """Add neighbouring lanes: the sums of `a` come first, then those of `b`."""
+    return pick(a, b, range(0, 2 * a.lanes, 2)) + pick(a, b, range(1, 2 * a.lanes, 2))
+
+
+def transposed(vectors: Sequence[Vector]) -> list[Vector]:
+    """Transpose each square that 2^n vectors make, by swapping the corners of ever larger squares in it."""
+    rows, lanes = list(vectors), vectors[0].lanes
+    lane = np.arange(lanes)
+    for side in (1 << bit for bit in range(len(rows).bit_length() - 1)):
+        for top in (index for index in range(len(rows)) if not index & side):
+            upper, lower = rows[top], rows[top + side]
+            rows[top] = pick(upper, lower, np.where(lane & side, lanes + lane - side, lane))
+            rows[top + side] = pick(upper, lower, np.where(lane & side, lanes + lane, lane + side))
+    return rows
