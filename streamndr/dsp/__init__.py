@@ -1,0 +1,1 @@
+"""Streaming stages, one to a file: from two input streams to aligned spectra and band values."""

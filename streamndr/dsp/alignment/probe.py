@@ -1,0 +1,72 @@
+"""Tries a lag on the waveforms without moving to it, by going over the recent speech again."""
+
+import numpy as np
+
+from streamndr.dsp.alignment.envelopes import EnvelopeSearch
+from streamndr.dsp.alignment.waveforms import NOTHING, Sighting, WaveformSearch
+from streamndr.dsp.frame import HOP, HOP_SECONDS, Frame, store_row, transform
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Floats, Struct
+from streamndr.native.tracing import unrolled
+
+PROBE_HISTORY = 256
+"""The most hops that a probe looks back."""
+
+_STRIDE = 2
+_FEWEST_FRAMES, _MOST_FRAMES = 8, 128
+
+
+class Probe(Struct):
+    frame: Frame
+    envelopes: EnvelopeSearch
+    running: bool
+    lag: int
+    hop: int
+    """The later of the next two frames to compare."""
+    spectra: Floats
+    waveforms: WaveformSearch
+
+    def __init__(self, frame: Frame, envelopes: EnvelopeSearch) -> None:
+        self.frame, self.envelopes = frame, envelopes
+        self.running, self.lag, self.hop = False, 0, 0
+        self.spectra, self.waveforms = np.zeros_like(frame.spectra), WaveformSearch()
+
+    @compiled
+    def begin(self, lag: int, look_back: int) -> None:
+        frame = self.frame
+        self.running, self.lag = True, lag
+        self.hop = frame.index - min(look_back, frame.age - abs(lag))
+        self.waveforms.clear()
+
+    @compiled
+    def is_near(self, lag: int) -> bool:
+        """Tell whether going on would test `lag`. One that has long found nothing should begin again."""
+        return self.running and abs(lag - self.lag) <= 1 and self.waveforms.frames < _MOST_FRAMES
+
+    @compiled
+    def advance(self, most_frames: int) -> None:
+        frame = self.frame
+        clean, processed = frame.resampler.clean.output, frame.resampler.processed.output
+        for _ in range(most_frames):
+            if not self.running or self.hop >= frame.index:
+                return
+            clean_hop, processed_hop = self.hop - max(self.lag, 0), self.hop + min(self.lag, 0)
+            if self.envelopes.was_speech(clean_hop):
+                starts = clean.index(HOP * clean_hop), processed.index(HOP * processed_hop)
+                _store_spectra(clean.samples, processed.samples, starts, self.spectra)
+                delay = frame.timeline.delay + self.lag * HOP_SECONDS
+                self.waveforms.add(self.spectra, frame.centre(clean_hop), delay)
+            self.hop += _STRIDE
+
+    @compiled
+    def sight(self) -> Sighting:
+        """Measure the delay, once the probe has caught up."""
+        if self.hop < self.frame.index or self.waveforms.frames < _FEWEST_FRAMES:
+            return NOTHING
+        return self.waveforms.sight(False)
+
+
+@unrolled
+def _store_spectra(clean: Floats, processed: Floats, starts: tuple[int, int], spectra: Floats) -> None:
+    for index, row in enumerate(transform(clean, starts[0], processed, starts[1])):
+        store_row(spectra, index, row)

@@ -1,0 +1,74 @@
+"""Turns noisy sightings into a delay that holds still unless the clocks really drift."""
+
+import math
+
+from streamndr.dsp.alignment.waveforms import Sighting
+from streamndr.dsp.frame import RATE
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Struct
+
+LEAST_DRIFT = 0.25 / RATE
+"""A delay that stays within this many seconds is taken as constant."""
+SIGMAS = 4
+
+_LIKELY_DRIFT = 200e-6
+_DRIFT_WANDER = 1e-6**2  # The variance that the rate of drift gains in a second.
+
+
+class Tracker(Struct):
+    """A Kalman filter on the delay and its rate of change."""
+
+    time: float
+    delay: float
+    drift: float
+    delay_variance: float
+    covariance: float
+    drift_variance: float
+    first_delay: float
+    first_variance: float
+    drifting: bool
+
+    def __init__(self) -> None:
+        self.drifting = False
+        self.begin(Sighting(0.0, 0.0, 0.0))
+
+    @compiled
+    def begin(self, sighting: Sighting) -> None:
+        self.time, self.drift = sighting.time, 0.0
+        self.delay = self.first_delay = sighting.delay
+        self.delay_variance = self.first_variance = sighting.error**2
+        self.covariance, self.drift_variance = 0.0, _LIKELY_DRIFT**2
+
+    @compiled
+    def jump(self, sighting: Sighting) -> None:
+        """Begin at another delay. The clocks are the same ones, so keep what is known of their drift."""
+        drift, drift_variance = self.drift, self.drift_variance
+        self.begin(sighting)
+        self.drift, self.drift_variance = drift, drift_variance
+
+    @compiled
+    def update(self, sighting: Sighting) -> bool:
+        """Take in a sighting and return True, unless it is too far from the prediction."""
+        elapsed = sighting.time - self.time
+        predicted = self.delay + self.drift * elapsed
+        drift_variance = self.drift_variance + _DRIFT_WANDER * abs(elapsed)
+        covariance = self.covariance + drift_variance * elapsed
+        variance = self.delay_variance + (self.covariance + covariance) * elapsed
+        surprise, spread = sighting.delay - predicted, variance + sighting.error**2
+        if abs(surprise) > max(SIGMAS * math.sqrt(spread), LEAST_DRIFT):
+            return False
+        self.time = sighting.time
+        self.delay = predicted + surprise * variance / spread
+        self.drift += surprise * covariance / spread
+        self.delay_variance = variance - variance * variance / spread
+        self.covariance = covariance - variance * covariance / spread
+        self.drift_variance = drift_variance - covariance * covariance / spread
+        doubt = SIGMAS * math.sqrt(self.delay_variance + self.first_variance)
+        self.drifting |= abs(self.delay - self.first_delay) > max(doubt, LEAST_DRIFT)
+        return True
+
+    @compiled
+    def delay_at(self, time: float) -> float:
+        """Extrapolate only a drift that is certain, since a long pause would magnify a guess."""
+        is_certain = self.drift**2 > 3**2 * self.drift_variance
+        return self.delay + (self.drift * (time - self.time) if is_certain else 0.0)

@@ -1,0 +1,112 @@
+"""The fine search: finds the delay to a fraction of a sample, from the phase of the cross-spectrum."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamndr.dsp.alignment.peaks import highest, peak, vertex
+from streamndr.dsp.fft import ROW, Complex, doubled_spectra
+from streamndr.dsp.frame import BINS, RATE, ROWS, load_row
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Floats, Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, absolute, halves, load, multiply_add, pick, sqrt, store, total
+
+_STEPS = 2  # Points of the correlation for each 8 kHz sample.
+_ZERO = _STEPS * BINS
+_REACH = _STEPS * 96
+_LOBE = _STEPS * 12
+_STRONG, _CLEAR = 0.45, 1.5
+
+
+class Sighting(NamedTuple):
+    """One measurement of the delay. All three are in seconds, and `delay` is NaN if there was no peak."""
+
+    time: float
+    delay: float
+    error: float
+
+
+NOTHING = Sighting(math.nan, math.nan, math.nan)
+
+
+class WaveformSearch(Struct):
+    frames: int
+    weight: float
+    time: float
+    delay: float
+    """Weighted sums of when the frames were, and of the delay that had been taken out of them."""
+    sums: Floats
+    """For each bin: both parts of the cross-spectrum, and the variance that chance alone would give it."""
+    correlation: Floats
+
+    def __init__(self) -> None:
+        self.frames, self.weight, self.time, self.delay = 0, 0.0, 0.0, 0.0
+        self.sums, self.correlation = np.zeros(3 * BINS, np.float32), np.zeros(2 * _ZERO + LANES, np.float32)
+
+    @compiled
+    def clear(self) -> None:
+        self.frames, self.weight, self.time, self.delay = 0, 0.0, 0.0, 0.0
+        for at in range(len(self.sums)):
+            self.sums[at] = 0
+
+    @compiled
+    def add(self, spectra: Floats, time: float, delay: float) -> None:
+        weight = 0.0
+        for row in range(0, ROWS, 2):
+            weight += _add_rows(spectra, row, self.sums)
+        self.frames += 1
+        self.weight += weight
+        self.time += weight * time
+        self.delay += weight * delay
+
+    @compiled
+    def sight(self, prefer_zero: bool) -> Sighting:
+        """Measure the delay. With `prefer_zero`, the lobe that is being followed wins unless clearly beaten."""
+        correlation = self.correlation
+        _correlate(self.sums, correlation)
+        top = peak(correlation, _ZERO - _REACH, _ZERO + _REACH)
+        if prefer_zero:
+            near = peak(correlation, _ZERO - 2, _ZERO + 3)
+            if correlation[top] < _CLEAR * correlation[near] and abs(near - _ZERO) < 2:
+                top = near
+        strength = correlation[top]
+        rival = max(highest(correlation, 1, top - _LOBE), highest(correlation, top + _LOBE, 2 * _ZERO))
+        if not (strength > _STRONG and strength > _CLEAR * rival):
+            return NOTHING
+        offset = (vertex(correlation, top) - _ZERO) / _STEPS
+        error = 0.04 + 0.1 * math.sqrt(max(1 / strength**2 - 1, 0))
+        return Sighting(self.time / self.weight, self.delay / self.weight + offset / RATE, error / RATE)
+
+
+@unrolled
+def _add_rows(spectra: Floats, row: int, sums: Floats) -> float:
+    """Add LANES bins of Y X* / |Y|: loud speech counts for more, and loud noise does not. Return their weight."""
+    low, high, lanes = load_row(spectra, row), load_row(spectra, row + 1), np.r_[0:ROW, LANES : LANES + ROW]
+    x, y = low.pick(high, lanes), low.pick(high, lanes + ROW)
+    scale = 1 / sqrt(y.power() + 1e-36)
+    cross = Complex(y.real * scale, y.imag * scale) * x.conjugate()
+    for part, values in enumerate((cross.real, cross.imag, cross.power())):
+        at = ROW * row + BINS * part
+        store(sums, at, load(sums, at, LANES) + values)
+    weight: float = total(sqrt(cross.power()))
+    return weight
+
+
+@unrolled
+def _correlate(sums: Floats, correlation: Floats) -> None:
+    """Store the size of the correlation at each lag. It is 1 where every bin agrees and is equally sure."""
+    bins = []
+    for at in range(0, BINS, LANES):
+        real, imag, variance = (load(sums, at + BINS * part, LANES) for part in range(3))
+        scale = 1 / sqrt(variance + 1e-36)
+        bins.append(Complex(real * scale, imag * scale))
+    energy = sum((values.power() for values in bins[1:]), bins[0].power())
+    scale = 0.5 / sqrt(multiply_add(total(energy), BINS, 1e-12))
+    rows = doubled_spectra([b.real * scale for b in bins], [b.imag * scale for b in bins], 2 * _ZERO)
+    for index, row in enumerate(rows):
+        cosines, sines = halves(row.real)[0], halves(row.imag)[1]
+        early = absolute(cosines - sines)
+        store(correlation, _ZERO - ROW * (index + 1) + 1, pick(early, early, reversed(range(ROW))))
+        store(correlation, _ZERO + ROW * index, absolute(cosines + sines))

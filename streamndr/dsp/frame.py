@@ -1,0 +1,142 @@
+"""The paper's front end (Eq. 1 and 2): one aligned frame of each stream, as spectra and band values."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamndr.dsp.bands import BAND_LANES, band_sums, critical_bands
+from streamndr.dsp.fft import ROW, Complex, doubled_spectra, windowed
+from streamndr.dsp.polyphase import TO_8_KHZ
+from streamndr.dsp.resampler import Resampler
+from streamndr.dsp.timeline import Timeline
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Floats, Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, Vector, as_double, halves, load, multiply_add, sqrt, store, total
+
+RATE, FRAME, HOP = TO_8_KHZ.rate, 256, 64
+HOP_SECONDS = HOP / RATE
+BINS = FRAME // 2
+ROWS = BINS // ROW
+FILTERS = critical_bands(BINS)
+
+
+class Frame(Struct):
+    timeline: Timeline
+    resampler: Resampler
+    index: int
+    """m in the paper."""
+    age: int
+    """Frames before this one since the windows last restarted."""
+    spectra: Floats
+    """For each row, the real parts and then the imaginary parts."""
+    bands: Floats
+    """X_j(m), then Y_j(m)."""
+    clean_energy: float
+    processed_energy: float
+
+    def __init__(self, timeline: Timeline, keep: int) -> None:
+        """`keep` is how many 8 kHz samples before this frame other stages want to look back on."""
+        self.timeline, self.resampler = timeline, Resampler(timeline, TO_8_KHZ, keep + 2 * FRAME)
+        self.index = self.age = 0
+        self.spectra = np.zeros(2 * LANES * ROWS, np.float32)
+        self.bands = np.zeros(2 * BAND_LANES, np.float32)
+        self.clean_energy = self.processed_energy = 0.0
+
+    @compiled
+    def end(self) -> int:
+        """Return the position, at 8 kHz, where this frame ends."""
+        return HOP * self.index + FRAME
+
+    @compiled
+    def time(self) -> float:
+        """Return where this frame ends in the clean stream, in seconds."""
+        return self.end() / RATE + self.timeline.clean.skipped / self.timeline.clean.rate
+
+    @compiled
+    def centre(self, index: int) -> float:
+        """Return where the middle of a frame is in the clean stream, unless the delay has moved since."""
+        return self.time() + (index - self.index) * HOP_SECONDS - FRAME / 2 / RATE
+
+    @compiled
+    def analyse(self) -> None:
+        self.resampler.advance(self.end())
+        clean, processed = self.resampler.clean.output, self.resampler.processed.output
+        at = clean.index(HOP * self.index)
+        self.clean_energy, self.processed_energy = _analyse(
+            clean.samples, processed.samples, at, self.spectra, self.bands
+        )
+        if self.timeline.residue:
+            for row in range(ROWS):
+                _advance_processed(self.spectra, row, self.timeline.residue * RATE)
+
+    @compiled
+    def move_on(self) -> None:
+        self.index += 1
+        self.age += 1
+        if self.timeline.moved:
+            self.timeline.moved = False
+            self.age = 0
+            self.resampler.made = HOP * self.index  # The overlap was resampled at the old delay.
+
+    @compiled
+    def heard(self) -> bool:
+        return self.clean_energy > 0
+
+    @compiled
+    def band_values(self) -> tuple[Vector, Vector]:
+        """Return X_j(m) and Y_j(m), as float64."""
+        return as_double(load(self.bands, 0, BAND_LANES)), as_double(load(self.bands, BAND_LANES, BAND_LANES))
+
+
+def transform(clean: Floats, clean_at: int, processed: Floats, processed_at: int) -> list[Complex]:
+    """Eq. 1: return the rows of both spectra."""
+    window = np.hamming(FRAME) / 2
+    return doubled_spectra(
+        windowed(clean, clean_at, window), windowed(processed, processed_at, window), FRAME
+    )
+
+
+def load_row(spectra: Floats, row: int) -> Complex:
+    return Complex(load(spectra, 2 * LANES * row, LANES), load(spectra, 2 * LANES * row + LANES, LANES))
+
+
+def store_row(spectra: Floats, row: int, values: Complex) -> None:
+    store(spectra, 2 * LANES * row, values.real)
+    store(spectra, 2 * LANES * row + LANES, values.imag)
+
+
+@unrolled
+def _analyse(
+    clean: Floats, processed: Floats, at: int, spectra: Floats, bands: Floats
+) -> tuple[float, float]:
+    rows = transform(clean, at, processed, at)
+    for index, row in enumerate(rows):
+        store_row(spectra, index, row)
+    powers = [row.power() for row in rows]
+    clean_bands, processed_bands = band_sums([sqrt(power) for power in powers], FILTERS)
+    store(bands, 0, clean_bands)
+    store(bands, BAND_LANES, processed_bands)
+    clean_energy, processed_energy = halves(sum(powers[1:], powers[0]))
+    return total(clean_energy), total(processed_energy)
+
+
+@unrolled
+def _advance_processed(spectra: Floats, row: int, samples: float) -> None:
+    """Shift the processed spectrum by a fraction of a sample, so that drift does not pass for lost coherence."""
+    values = load_row(spectra, row)
+    bins = values.real * 0 + np.arange(LANES) % ROW + ROW * row
+    angle = bins * np.repeat([0, 2 * np.pi / FRAME], ROW) * samples
+    store_row(spectra, row, values * _phasor(angle))
+
+
+def _phasor(angle: Vector) -> Complex:
+    """Return exp(i angle) for angles up to pi, by Taylor's series."""
+    square = -(angle * angle)
+    cosine: Any = 0.0
+    sine: Any = 0.0
+    for order in range(14, -1, -2):
+        cosine = multiply_add(square, cosine, 1 / math.factorial(order))
+        sine = multiply_add(square, sine, 1 / math.factorial(order + 1))
+    return Complex(cosine, sine * angle)

@@ -1,0 +1,85 @@
+"""The design of a resampling filter, and its layout for vector code."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Doubles, Floats, Ints, Struct
+from streamndr.native.vectors import LANES
+
+GROUP = 4
+"""Output samples that are computed together, from one pass over the input."""
+
+
+class Conversion(NamedTuple):
+    """A rate to resample to, and the Kaiser-windowed sinc to do it with."""
+
+    rate: int
+    lobes: float
+    """Zero crossings of the sinc on each side."""
+    beta: float
+
+    def reach(self, input_rate: int) -> int:
+        """Return a bound on the input samples that one group reads, which is a multiple of LANES."""
+        step = input_rate / self.rate
+        return LANES * math.ceil((2 * (self.lobes + 1) * max(step, 1) + GROUP * step) / LANES + 1)
+
+
+TO_8_KHZ = Conversion(8_000, lobes=10, beta=5.0)
+"""The default of `scipy.signal.resample_poly`."""
+
+TO_10_KHZ = Conversion(10_000, lobes=20 * (60 - 8) / 28.714, beta=0.1102 * (60 - 8.7))
+"""Kaiser's design for 60 dB of rejection, as in Octave's `resample` and so in pystoi."""
+
+
+class Polyphase(Struct):
+    """Output n is the sum of input[i] * h[half + n * down - i * up], so the filter's delay is taken out."""
+
+    up: int
+    down: int
+    half: int
+    span: int
+    """The input samples that each group reads."""
+    starts: Ints
+    """The first of them, for each group until the pattern repeats."""
+    stride: int
+    """The input samples after which it repeats."""
+    taps: Floats
+    """Indexed by group, vector within the span, output within the group, and lane."""
+
+    def __init__(self, input_rate: int, conversion: Conversion) -> None:
+        common = math.gcd(input_rate, conversion.rate)
+        self.up, self.down = up, down = conversion.rate // common, input_rate // common
+        self.half = half = 0 if up == down else math.ceil(conversion.lobes * max(up, down))
+        outputs = np.arange(math.lcm(up, GROUP)).reshape(-1, GROUP)
+        self.starts = -((half - outputs[:, 0] * down) // up)
+        self.stride = outputs.size * down // up
+        ends = (outputs[:, -1] * down + half) // up + 1
+        self.span = LANES * math.ceil((ends - self.starts).max() / LANES)
+
+        response = np.pad(up * _low_pass(max(up, down), half, conversion.beta), 1).astype(np.float32)
+        inputs = self.starts[:, None, None, None] + np.arange(self.span).reshape(-1, 1, LANES)
+        self.taps = response.take(1 + half + outputs[:, None, :, None] * down - inputs * up, mode="clip")
+
+    @compiled
+    def inputs_for(self, outputs: int) -> int:
+        """Return how many input samples the first `outputs` output samples depend on."""
+        return ((outputs - 1) * self.down + self.half) // self.up + 1
+
+    @compiled
+    def outputs_from(self, inputs: int) -> int:
+        """Return how many output samples depend only on the first `inputs` input samples."""
+        return (inputs * self.up - 1 - self.half) // self.down + 1
+
+    @compiled
+    def resampled_length(self, inputs: int) -> int:
+        return (inputs * self.up + self.down - 1) // self.down
+
+
+def _low_pass(lobe: int, half: int, beta: float) -> Doubles:
+    """Return a windowed sinc with unit gain. SciPy's `firwin` does the same, but takes 0.3 s to import."""
+    response: Doubles = np.sinc(np.arange(-half, half + 1) / lobe) * np.kaiser(2 * half + 1, beta)
+    response /= response.sum()
+    return response

@@ -1,0 +1,130 @@
+"""Polyphase resampling of both streams, from their input rings into rings at a common rate."""
+
+from typing import Any
+
+from streamndr.dsp.polyphase import GROUP, Conversion, Polyphase
+from streamndr.dsp.ring import Ring
+from streamndr.dsp.stream import Stream
+from streamndr.dsp.timeline import Timeline
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Floats, Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, Vector, floats, halves, load, multiply_add, totals
+
+_LONGEST_FRAME = 256
+
+
+class Channel(Struct):
+    stream: Stream
+    filter: Polyphase
+    output: Ring
+
+    def __init__(self, stream: Stream, filter: Polyphase, keep: int) -> None:
+        self.stream, self.filter, self.output = stream, filter, Ring(keep, _LONGEST_FRAME)
+
+    @compiled
+    def position_for(self, outputs: int) -> int:
+        """Return the position that the stream must reach to give `outputs` samples."""
+        return self.stream.skipped + self.filter.inputs_for(outputs)
+
+    @compiled
+    def outputs_with(self, more: int) -> int:
+        """Return how many samples could be made if the stream had `more`."""
+        return self.filter.outputs_from(self.stream.written + more - self.stream.skipped)
+
+    @compiled
+    def final_length(self) -> int:
+        return self.filter.resampled_length(self.stream.written - self.stream.skipped)
+
+
+class Resampler(Struct):
+    """The outputs are aligned, because the delay is already in the streams' read positions."""
+
+    clean: Channel
+    processed: Channel
+    same_rate: bool
+    made: int
+    """Output samples so far."""
+
+    def __init__(self, timeline: Timeline, conversion: Conversion, keep: int) -> None:
+        streams = timeline.clean, timeline.processed
+        filters = {rate: Polyphase(rate, conversion) for rate in {stream.rate for stream in streams}}
+        self.clean, self.processed = (Channel(stream, filters[stream.rate], keep) for stream in streams)
+        self.same_rate = len(filters) == 1
+        self.made = 0
+
+    @compiled
+    def advance(self, outputs: int) -> None:
+        """Make output samples until there are at least `outputs`. The caller sees to it that the input is there."""
+        groups = (outputs - self.made + GROUP - 1) // GROUP
+        if groups > 0:
+            # Two streams that share a filter share each load of its taps.
+            _resample(self.clean, self.processed if self.same_rate else self.clean, self.made, groups)
+            if not self.same_rate:
+                _resample(self.processed, self.processed, self.made, groups)
+            self.made += GROUP * groups
+
+    @compiled
+    def final_length(self) -> int:
+        """Return the length of the whole output, once the streams have ended."""
+        return min(self.clean.final_length(), self.processed.final_length())
+
+
+@compiled
+def _resample(first: Channel, second: Channel, output: int, groups: int) -> None:
+    filter, first_ring, second_ring = first.filter, first.stream.ring, second.stream.ring
+    if filter.up == filter.down:
+        _copy(first, output, groups)
+        _copy(second, output, groups)
+        return
+    span, period = filter.span, len(filter.starts)
+    repeats, phase = divmod(output // GROUP, period)
+    for group in range(groups):
+        start = repeats * filter.stride + filter.starts[phase]
+        first_at = first_ring.index(start + first.stream.skipped)
+        second_at = second_ring.index(start + second.stream.skipped)
+        sums = _no_sums()
+        at = 0
+        while at < span:
+            inputs = (
+                load(first_ring.samples, first_at + at, LANES),
+                load(second_ring.samples, second_at + at, LANES),
+            )
+            sums = _add_products(sums, inputs, filter.taps, GROUP * (phase * span + at))
+            at += LANES
+        first_outputs, second_outputs = _outputs(sums)
+        first.output.put(output + GROUP * group, first_outputs)
+        second.output.put(output + GROUP * group, second_outputs)
+        phase += 1
+        if phase == period:
+            repeats, phase = repeats + 1, 0
+
+
+@compiled
+def _copy(channel: Channel, output: int, groups: int) -> None:
+    ring, stop = channel.stream.ring, output + GROUP * groups
+    while output < stop:
+        at = ring.index(output + channel.stream.skipped)
+        if output % LANES or stop - output < LANES:
+            channel.output.put(output, load(ring.samples, at, GROUP))
+            output += GROUP
+        else:
+            channel.output.put(output, load(ring.samples, at, LANES))
+            output += LANES
+
+
+@unrolled
+def _no_sums() -> Any:
+    return [floats(0, LANES)] * (2 * GROUP)
+
+
+@unrolled
+def _add_products(sums: Any, inputs: tuple[Vector, Vector], taps: Floats, at: int) -> Any:
+    rows = [load(taps, at + LANES * output, LANES) for output in range(GROUP)]
+    factors = [(samples, row) for samples in inputs for row in rows]
+    return [multiply_add(*pair, so_far) for pair, so_far in zip(factors, sums, strict=True)]
+
+
+@unrolled
+def _outputs(sums: Any) -> tuple[Vector, Vector]:
+    return halves(totals(sums))

@@ -1,0 +1,36 @@
+"""A ring buffer of samples that can be read without minding where it wraps."""
+
+import numpy as np
+
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Floats, Struct
+from streamndr.native.vectors import Vector, store
+
+
+class Ring(Struct):
+    """Holds the last `capacity` samples. The first `margin` are repeated after the end, so runs stay whole.
+
+    Positions count from the start of the stream and never wrap.
+    """
+
+    samples: Floats
+    capacity: int
+    margin: int
+
+    def __init__(self, at_least: int, margin: int) -> None:
+        self.capacity = 1 << (max(at_least, margin) - 1).bit_length()
+        self.margin = margin
+        self.samples = np.zeros(self.capacity + margin, np.float32)
+
+    @compiled
+    def index(self, position: int) -> int:
+        """Return where in `samples` the run of `margin` samples from `position` starts."""
+        return position & (self.capacity - 1)
+
+    @compiled
+    def put(self, position: int, vector: Vector) -> None:
+        """Write at a multiple of the vector's length, which must divide the margin."""
+        index = self.index(position)
+        store(self.samples, index, vector)
+        if index < self.margin:
+            store(self.samples, index + self.capacity, vector)

@@ -1,0 +1,98 @@
+"""One input stream: checks its samples, and holds them at their own rate until they are read."""
+
+from typing import Any, NamedTuple
+
+from streamndr.dsp.ring import Ring
+from streamndr.native.compiler import compiled
+from streamndr.native.foreign import FLOAT32, FLOAT64, doubles_at, floats_at, shorts_at
+from streamndr.native.structs import Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, absolute, as_float, count, floats, load, store, where
+
+LARGEST_SAMPLE = 1e10
+_SMALLEST_SAMPLE = 1e-17  # The squares of smaller ones are denormal, which is slow.
+
+READ_AHEAD = 2048
+"""A long block is taken in this many samples at a time, so that they are still in the cache when read."""
+
+
+class Block(NamedTuple):
+    """Samples that belong to the caller."""
+
+    kind: int
+    address: int
+    length: int
+
+
+class Stream(Struct):
+    ring: Ring
+    rate: int
+    gain: float
+    written: int
+    """The position of the next sample."""
+    start: int
+    """Samples before this position count as silence, as if they had been cut off."""
+    skipped: int
+    """Added to every read position. It only grows, and the two streams' difference in it is the delay."""
+    bad_samples: int
+    first_bad: int
+    """Within 16 samples, the position of the first bad one."""
+
+    def __init__(self, rate: int, ring: Ring, gain: float) -> None:
+        self.ring, self.rate, self.gain = ring, rate, gain
+        self.start = self.skipped = 0
+        self.written = self.bad_samples = self.first_bad = 0
+
+    @compiled
+    def take(self, block: Block, taken: int, until: int) -> int:
+        """Go on through a block, of which `taken` samples are in, up to position `until`. Return the new `taken`."""
+        ring = self.ring
+        while taken < block.length and self.written < until:
+            length = min(block.length - taken, READ_AHEAD, ring.capacity - ring.index(self.written))
+            gain = self.gain
+            if self.written < self.start:
+                length, gain = min(length, self.start - self.written), 0.0
+            if block.kind == FLOAT32:
+                self._append(floats_at(block.address + 4 * taken, length), gain)
+            elif block.kind == FLOAT64:
+                self._append(doubles_at(block.address + 8 * taken, length), gain)
+            else:
+                self._append(shorts_at(block.address + 2 * taken, length), gain / 2**15)
+            taken += length
+        return taken
+
+    @compiled
+    def end_at(self, position: int) -> None:
+        """Make the stream silent from `position` on, as far as any filter reaches."""
+        ring = self.ring
+        self.written = position
+        for silent in range(position, position + ring.margin):
+            ring.put(silent, floats(0, 1))
+
+    @compiled
+    def _append(self, samples: Any, gain: float) -> None:
+        ring, length = self.ring, len(samples)
+        stored, first, whole = ring.samples, ring.index(self.written), length - length % LANES
+        for at in range(0, whole, LANES):
+            self._note(_copy_checked(samples, at, stored, first + at, gain, LANES), at)
+        for at in range(whole, length):
+            self._note(_copy_checked(samples, at, stored, first + at, gain, 1), at)
+        for at in range(first, min(first + length, ring.margin)):
+            store(stored, at + ring.capacity, load(stored, at, 1))
+        self.written += length
+
+    @compiled
+    def _note(self, bad_samples: int, at: int) -> None:
+        if bad_samples:
+            if not self.bad_samples:
+                self.first_bad = self.written + at
+            self.bad_samples += bad_samples
+
+
+@unrolled
+def _copy_checked(source: Any, start: int, target: Any, to: int, gain: float, lanes: int) -> Any:
+    """Copy with NaN, infinite and absurd samples as zero, and return how many those were."""
+    samples = as_float(load(source, start, lanes))
+    good, scaled = absolute(samples) <= LARGEST_SAMPLE, samples * gain
+    store(target, to, where(good & (absolute(scaled) >= _SMALLEST_SAMPLE), scaled, 0))
+    return lanes - count(good)
