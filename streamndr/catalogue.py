@@ -42,7 +42,7 @@ MEASURES = {
         Measure("estoi", "ESTOI", "stoi.Stoi", streaming=False, live="estoi_live"),
         Measure("stoi_live", "STOI (live)", "stoi.LiveStoi"),
         Measure("estoi_live", "ESTOI (live)", "stoi.LiveStoi"),
-        Measure("pesq", "PESQ", None, worst=1.0, best=4.55, streaming=False, extra="pesq"),
+        Measure("pesq", "PESQ", "pesq.Pesq", worst=1.0, best=4.55, streaming=False, extra="pesq"),
     )
 }
 DEFAULT_MEASURES = ("ndr", "c_short")

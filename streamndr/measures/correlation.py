@@ -1,0 +1,114 @@
+"""Correlations of band envelopes along time: Cshort-time, Ctime and NCM (Eq. 12 to 17)."""
+
+import numpy as np
+
+from streamndr.dsp.bands import BAND_LANES, mean_by_importance, mean_over_bands
+from streamndr.dsp.lowpass import EnvelopeLowPass
+from streamndr.dsp.window import Totals, WindowSums
+from streamndr.measures.family import Family, Setup, mapped
+from streamndr.measures.results import R2, SLOTS
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import Vector, minimum, store, where
+
+_C_SHORT, _C_TIME = SLOTS["c_short"], SLOTS["c_time"]
+_C_SHORT_LP, _C_TIME_LP, _NCM = SLOTS["c_short_lp"], SLOTS["c_time_lp"], SLOTS["ncm"]
+_X, _Y, _XX, _YY, _XY, _WIDTH = range(0, 6 * BAND_LANES, BAND_LANES)
+
+
+@unrolled
+def squared_correlation(x: Vector, y: Vector, xx: Vector, yy: Vector, xy: Vector, count: float) -> Vector:
+    """Eq. 10, 12 and 16, from sums of `count` terms. It is NaN where clean is flat, and 0 where only y is."""
+    share = 1 / count
+    covariance, x_spread, y_spread = xy - x * y * share, xx - x * x * share, yy - y * y * share
+    r2 = minimum(covariance * covariance / (x_spread * y_spread), 1)
+    return where(_is_flat(x_spread, xx), np.nan, where(_is_flat(y_spread, yy), 0, r2))
+
+
+def _is_flat(spread: Vector, squares: Vector) -> Vector:
+    return spread <= 1e-10 * squares + 1e-20
+
+
+class Envelopes(Struct):
+    """Each band's r^2, over the window and over everything so far."""
+
+    windowed: bool
+    whole: bool
+    window: WindowSums
+    totals: Totals
+
+    def __init__(self, length: int, *, windowed: bool, whole: bool) -> None:
+        self.windowed, self.whole = windowed, whole
+        self.window, self.totals = WindowSums(length if windowed else 1, _WIDTH), Totals(_WIDTH)
+
+    @compiled
+    def over_window(self, x: Vector, y: Vector, age: int) -> Vector:
+        self.window.advance(age)
+        return _correlate(self.window, x, y)
+
+    @compiled
+    def so_far(self, x: Vector, y: Vector, earlier_frames: int) -> Vector:
+        self.totals.advance(earlier_frames)
+        return _correlate(self.totals, x, y)
+
+
+@compiled
+def _correlate(sums: WindowSums | Totals, x: Vector, y: Vector) -> Vector:
+    x_sum, y_sum = sums.add(_X, x), sums.add(_Y, y)
+    xx, yy, xy = sums.add(_XX, x * x), sums.add(_YY, y * y), sums.add(_XY, x * y)
+    return squared_correlation(x_sum, y_sum, xx, yy, xy, float(sums.count))
+
+
+class Correlation(Family):
+    envelopes: Envelopes
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.envelopes = Envelopes(
+            setup.settings.l_frames, windowed=setup.wants("c_short"), whole=setup.wants("c_time")
+        )
+
+    @compiled
+    def step(self) -> None:
+        envelopes, results = self.envelopes, self.results
+        x, y = self.frame.band_values()
+        if envelopes.windowed:
+            r2 = envelopes.over_window(x, y, self.frame.age)
+            store(results.values, R2, r2)
+            results.report_window(_C_SHORT, mean_over_bands(r2), envelopes.window.is_full())
+        if envelopes.whole:
+            results.report(_C_TIME, mean_over_bands(envelopes.so_far(x, y, results.scored.frames)))
+
+
+class LowPassedCorrelation(Family):
+    low_pass: EnvelopeLowPass
+    envelopes: Envelopes
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.low_pass = EnvelopeLowPass()
+        self.envelopes = Envelopes(
+            setup.settings.l_frames,
+            windowed=setup.wants("c_short_lp", "ncm"),
+            whole=setup.wants("c_time_lp", "ncm"),
+        )
+
+    @compiled
+    def step(self) -> None:
+        envelopes, results = self.envelopes, self.results
+        x, y = self.low_pass.step(self.frame)
+        if envelopes.windowed:
+            r2 = envelopes.over_window(x, y, self.frame.age)
+            results.report_window(_C_SHORT_LP, mean_over_bands(r2), envelopes.window.is_full())
+            results.report(_NCM, _ncm(r2))
+        if envelopes.whole:
+            r2 = envelopes.so_far(x, y, results.scored.frames)
+            results.report(_C_TIME_LP, mean_over_bands(r2))
+            results.settle(_NCM, _ncm(r2))
+
+
+@unrolled
+def _ncm(r2: Vector) -> float:
+    """Eq. 14 and 15."""
+    return mean_by_importance(mapped(r2, 1 - r2))

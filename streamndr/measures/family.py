@@ -1,0 +1,77 @@
+"""What every family of measures is given, and the terms that several share."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from streamndr.dsp.frame import Frame
+from streamndr.dsp.window import WindowSums
+from streamndr.measures.results import Results
+from streamndr.native.compiler import compiled
+from streamndr.native.plugins import Plugin
+from streamndr.native.structs import Doubles, Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import Vector, defined, load, log10, maximum, minimum, total, where
+from streamndr.options import Settings
+
+
+class Setup(NamedTuple):
+    frame: Frame
+    results: Results
+    settings: Settings
+    keep: float = 0.0
+    """The seconds of signal that a family may keep, to spare itself a second pass."""
+
+    def wants(self, *names: str) -> bool:
+        return any(name in self.settings.measures for name in names)
+
+
+class Family(Plugin):
+    """Measures that share their work. `step` reads the frame and writes to the results."""
+
+    frame: Frame
+    results: Results
+    needs_second_pass: bool
+    """Read after `finish`. If so, the signals are scored again by a new instance that has the `carried` fields."""
+    is_second_pass: bool
+    carried: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self.frame, self.results = setup.frame, setup.results
+        self.needs_second_pass = self.is_second_pass = False
+
+
+class WindowMean(Struct):
+    """The mean of the defined values that the last L frames brought."""
+
+    window: WindowSums
+    pending: Doubles
+    """This frame's sum and count."""
+
+    def __init__(self, length: int) -> None:
+        self.window, self.pending = WindowSums(length, 2), np.zeros(2)
+
+    @compiled
+    def add(self, value: float) -> None:
+        if not np.isnan(value):
+            self.pending[0] += value
+            self.pending[1] += 1
+
+    @compiled
+    def close_frame(self, age: int) -> float:
+        self.window.advance(age)
+        sum_, count = (
+            self.window.add(0, load(self.pending, 0, 1)),
+            self.window.add(1, load(self.pending, 1, 1)),
+        )
+        self.pending[0] = self.pending[1] = 0
+        mean: float = total(sum_ / count)
+        return mean
+
+
+@unrolled
+def mapped(signal: Vector, noise: Vector) -> Vector:
+    """Map a power ratio from -15 to 15 dB onto 0 to 1. No signal gives 0, and otherwise no noise gives 1."""
+    share = minimum(maximum((10 * log10(signal / noise) + 15) / 30, 0), 1)
+    return where(defined(signal), where(signal > 0, share, 0), np.nan)

@@ -1,0 +1,38 @@
+"""The negative distortion ratio: how much speech was removed (Eq. 6 to 9)."""
+
+from streamndr.dsp.bands import BAND_LANES, mean_over_bands
+from streamndr.dsp.window import WindowSums
+from streamndr.measures.family import Family, Setup
+from streamndr.measures.results import SLOTS, Q
+from streamndr.native.compiler import compiled
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import Vector, log10, minimum, store, where
+
+_NDR = SLOTS["ndr"]
+
+
+@unrolled
+def band_quality(clean: Vector, processed: Vector, snr_u_db: float) -> Vector:
+    """Eq. 6 and 7: Q for each band, from its sums over K frames."""
+    ratio_db = 20 * log10(clean / (clean - processed))
+    return where(processed >= clean, 1, minimum(ratio_db * (1 / snr_u_db), 1))
+
+
+class Ndr(Family):
+    snr_u_db: float
+    window: WindowSums
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.snr_u_db = setup.settings.snr_u_db
+        self.window = WindowSums(setup.settings.k_frames, 2 * BAND_LANES)
+
+    @compiled
+    def step(self) -> None:
+        clean, processed = self.frame.band_values()
+        self.window.advance(self.frame.age)
+        quality = band_quality(
+            self.window.add(0, clean), self.window.add(BAND_LANES, processed), self.snr_u_db
+        )
+        store(self.results.values, Q, quality)
+        self.results.report_window(_NDR, mean_over_bands(quality), self.window.is_full())
