@@ -1,0 +1,85 @@
+"""Puts the stages together for some settings, and lays them out in memory."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+
+import numpy as np
+
+from streamndr import catalogue
+from streamndr.dsp.bands import BANDS
+from streamndr.dsp.frame import FRAME, RATE, Frame
+from streamndr.dsp.polyphase import TO_10_KHZ
+from streamndr.dsp.ring import Ring
+from streamndr.dsp.stream import READ_AHEAD, Stream
+from streamndr.dsp.timeline import Timeline
+from streamndr.kernel.engine import Engine
+from streamndr.kernel.readings import FLAGS, Rows
+from streamndr.measures.family import Family, Setup
+from streamndr.measures.results import R2, SLOTS, Q
+from streamndr.native.memory import Blueprint
+from streamndr.options import Settings
+
+
+@cache
+def reading_dtype(names: tuple[str, ...], *, bands: bool = False) -> np.dtype[np.void]:
+    fields: list[tuple[object, ...]] = [(name, float) for name in ("time", *names, "delay")]
+    if bands:
+        fields += [("q", float, BANDS), ("r2", float, BANDS)]
+    return np.dtype(fields + [(flag, bool) for flag in FLAGS], align=True)
+
+
+def assemble(
+    rates: tuple[int, int],
+    settings: Settings,
+    dtype: np.dtype[np.void] | None,
+    *,
+    holds: float = 0.0,
+    history: int = 0,
+    keep: float = 0.0,
+) -> Engine:
+    """Return an engine with its measures, but nothing to steer it.
+
+    `dtype` is that of its rows, if it writes any. `holds` is as in `Engine`, `history` is the 8 kHz samples to
+    look back on, and `keep` is as in `Setup`.
+    """
+    # Within one push, a lock or a jump can add `max_delay` to what is waiting.
+    waiting = holds + settings.max_delay if holds and settings.delay is None else holds
+    clean, processed = (
+        _stream(rates[0], waiting, 1.0),
+        _stream(rates[1], waiting, 10 ** (settings.gain_db / 20)),
+    )
+    engine = Engine(Frame(Timeline(clean, processed), history), settings, Rows(_slots(dtype)), holds)
+    setup = Setup(engine.frame, engine.results, settings, keep)
+    engine.measures += [family(setup) for family in families(settings.measures)]
+    return engine
+
+
+def lay_out(engine: Engine) -> Blueprint[Engine]:
+    blueprint = Blueprint(engine)
+    blueprint.preset().size = blueprint.size
+    return blueprint
+
+
+def families(measures: Iterable[str]) -> list[type[Family]]:
+    paths = dict.fromkeys(filter(None, (catalogue.MEASURES[name].family for name in measures)))
+    places = (path.split(".") for path in paths)
+    return [getattr(import_module(f"streamndr.measures.{module}"), name) for module, name in places]
+
+
+def _stream(rate: int, waiting: float, gain: float) -> Stream:
+    margin = TO_10_KHZ.reach(rate)  # The longest filter.
+    return Stream(
+        rate, Ring(math.ceil((waiting + FRAME / RATE) * rate) + 2 * margin + READ_AHEAD, margin), gain
+    )
+
+
+def _slots(dtype: np.dtype[np.void] | None) -> list[int]:
+    slots: list[int] = []
+    for name in dtype.names or () if dtype else ():
+        if name in ("q", "r2"):
+            slots += [(Q if name == "q" else R2) + band for band in range(BANDS)]
+        elif name not in FLAGS:
+            slots.append(SLOTS[name])
+    return slots

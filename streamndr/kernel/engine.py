@@ -1,0 +1,135 @@
+"""One loop runs per hop. Every decision in it depends on the hop count, and none on where a push ended."""
+
+from streamndr.dsp.activity import Activity
+from streamndr.dsp.frame import FRAME, HOP, Frame
+from streamndr.dsp.stream import Block
+from streamndr.kernel.readiness import Readiness
+from streamndr.kernel.readings import Board, Predictor, Rows
+from streamndr.measures.results import SLOTS, Results
+from streamndr.native.cache import KERNEL_DIGEST
+from streamndr.native.compiler import compiled
+from streamndr.native.plugins import Plugin, finish_all, step_all
+from streamndr.native.structs import Struct
+from streamndr.options import Settings
+
+TAG = int.from_bytes(KERNEL_DIGEST[:7])
+"""Marks a state as laid out for this very kernel."""
+
+_TIME, _DELAY = SLOTS["time"], SLOTS["delay"]
+_POST_EVERY = 128  # Hops, within one long push.
+
+
+class Engine(Struct):
+    tag: int
+    size: int
+    """The bytes in the whole state."""
+    holds: float
+    """The seconds of one stream that can wait for the other. At 0, the caller keeps what is not yet needed."""
+    analyses: bool
+    """False if no measure wants the paper's front end."""
+    frame: Frame
+    activity: Activity
+    measures: list[Plugin]
+    steering: list[Plugin]
+    """What sets the delay for the next hop, if anything does."""
+    results: Results
+    predictor: Predictor
+    readiness: Readiness
+    rows: Rows
+    board: Board
+    locked: bool
+    """As of the newest reading."""
+
+    def __init__(self, frame: Frame, settings: Settings, rows: Rows, holds: float) -> None:
+        self.tag, self.size, self.holds, self.analyses = TAG, 0, holds, True
+        self.frame, self.activity = frame, Activity(min(settings.k_frames, settings.l_frames))
+        self.measures, self.steering = [], []
+        self.results, self.predictor = Results(), Predictor(settings.model)
+        windows = [settings.k_frames if name == "ndr" else settings.l_frames for name in settings.measures]
+        self.readiness = Readiness(max(windows, default=1))
+        self.rows, self.board, self.locked = rows, Board(), False
+
+    @compiled
+    def hops_due(self, more_clean: int, more_processed: int) -> int:
+        """Return how many hops more samples would complete. A change of delay can only make it fewer."""
+        resampler = self.frame.resampler
+        outputs = min(
+            resampler.clean.outputs_with(more_clean), resampler.processed.outputs_with(more_processed)
+        )
+        return max((outputs - FRAME) // HOP + 1 - self.frame.index, 0)
+
+    @compiled
+    def can_hold(self, more_clean: int, more_processed: int) -> bool:
+        timeline = self.frame.timeline
+        waiting = abs(timeline.lead(more_clean, more_processed))
+        return not self.holds or waiting <= max(self.holds, abs(timeline.lead(0, 0))) + 1e-9
+
+    @compiled
+    def run(self, clean: Block, processed: Block, out: int, room: int, is_last: bool) -> int:
+        """Take in two blocks and write up to `room` rows at the address `out`. Return how many hops were scored."""
+        frame, timeline, resampler = self.frame, self.frame.timeline, self.frame.resampler
+        clean_taken = processed_taken = hops = 0
+        if is_last:
+            timeline.end()
+        while True:
+            if is_last:
+                if resampler.final_length() < frame.end():
+                    break
+            else:
+                clean_needed = resampler.clean.position_for(frame.end())
+                processed_needed = resampler.processed.position_for(frame.end())
+                clean_taken = timeline.clean.take(clean, clean_taken, clean_needed)
+                processed_taken = timeline.processed.take(processed, processed_taken, processed_needed)
+                if timeline.clean.written < clean_needed or timeline.processed.written < processed_needed:
+                    break
+            if hops == room:  # Only if two threads push at once, but even then memory must be safe.
+                break
+            self._hop(out + hops * self.rows.size)
+            hops += 1
+            if hops % _POST_EVERY == 0:
+                self._post()
+        if self.holds:
+            self._keep(clean, clean_taken, processed, processed_taken)
+        if is_last:
+            finish_all(self.measures)
+            finish_all(self.steering)
+        if hops:
+            self._post()
+        return hops
+
+    @compiled
+    def _hop(self, row: int) -> None:
+        frame, results, timeline = self.frame, self.results, self.frame.timeline
+        if self.analyses:
+            frame.analyse()
+            self.activity.step(frame)
+        step_all(self.measures)
+        self.predictor.step(results.values)
+        self.readiness.step(frame, self.activity.active)
+        results.close_frame(frame, self.readiness.ready, self.activity.active)
+        results.values[_TIME], results.values[_DELAY] = frame.time(), timeline.delay
+        self.locked = timeline.locked
+        if self.rows.size:
+            self.rows.write(row, results.values, self._flags())
+        if not timeline.ended:
+            step_all(self.steering)
+        if timeline.locked and not self.locked:
+            self.readiness.filled = 0
+            if timeline.moved and not self.readiness.ever_ready:  # What was scored so far was out of line.
+                results.start_over()
+        frame.move_on()
+
+    @compiled
+    def _keep(self, clean: Block, clean_taken: int, processed: Block, processed_taken: int) -> None:
+        """Store what must wait for the next push."""
+        timeline = self.frame.timeline
+        timeline.clean.take(clean, clean_taken, timeline.clean.written + clean.length)
+        timeline.processed.take(processed, processed_taken, timeline.processed.written + processed.length)
+
+    @compiled
+    def _flags(self) -> tuple[bool, bool, bool]:
+        return self.locked, self.readiness.ready, self.activity.active
+
+    @compiled
+    def _post(self) -> None:
+        self.board.post(self.results.values, self._flags())

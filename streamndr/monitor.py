@@ -1,0 +1,138 @@
+"""`Monitor`: a reading every 8 ms from two live streams."""
+
+import math
+import threading
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from streamndr.dsp.alignment.aligner import Aligner, history_in_hops
+from streamndr.dsp.bands import BANDS, CENTRES
+from streamndr.dsp.frame import HOP, HOP_SECONDS
+from streamndr.kernel import codes
+from streamndr.kernel.assembly import assemble, lay_out, reading_dtype
+from streamndr.kernel.engine import TAG, Engine
+from streamndr.kernel.entry import finish, hops_due, push, read_board
+from streamndr.measures.results import R2, VALUES, Q
+from streamndr.options import Options, Settings, resolve, resolve_rates
+from streamndr.samples import as_signal, mono
+from streamndr.scores import Scores, describe, summaries
+
+Readings = NDArray[np.void]
+
+_WAITING = 2.0
+_BAND_DTYPE = np.dtype([("centre", float), ("q", float), ("r2", float)])
+
+
+class Monitor:
+    """Scores a processed stream against its clean original, as their samples arrive.
+
+    `sample_rate` is one rate or a (clean, processed) pair, and `streamndr.options.Options` lists the options.
+    All memory is allocated and all code compiled here. One thread at a time may push, while any other calls
+    `latest` and `bands`.
+    """
+
+    def __init__(self, sample_rate: float | tuple[float, float], **options: Unpack[Options]) -> None:
+        self._set_up(resolve_rates(sample_rate), resolve(options, streaming=True))
+
+    def _set_up(self, rates: tuple[int, int], settings: Settings) -> None:
+        self.sample_rates, self.settings, self.names = rates, settings, settings.names
+        self.dtype = reading_dtype(settings.names)
+        holds = _WAITING + settings.max_delay + abs(settings.delay or 0)
+        if settings.delay is None:
+            history = HOP * history_in_hops(settings.max_delay)
+            engine = assemble(rates, settings, self.dtype, holds=holds, history=history)
+            engine.steering.append(Aligner(engine.frame, engine.activity, settings.max_delay))
+        else:
+            engine = assemble(rates, settings, self.dtype, holds=holds)
+            engine.frame.timeline.begin_at(settings.delay)
+        self._blueprint = lay_out(engine)
+        self.state = self._blueprint.build()
+        """Everything that the monitor knows, as the bytes that `streamndr.realtime.push` takes."""
+        self._resetting = threading.Lock()  # Keeps readers out of `reset`. A push never takes it.
+        self.reset()
+
+    def push(self, clean: ArrayLike, processed: ArrayLike) -> Readings:
+        """Add samples to each stream, and return a row for each hop that both have now reached."""
+        due = hops_due(self.state, clean, processed)
+        if due < 0:
+            clean = mono(as_signal(clean, "clean"), None, "clean")
+            processed = mono(as_signal(processed, "processed"), None, "processed")
+            due = hops_due(self.state, clean, processed)
+            if due < 0:
+                raise self._refusal(due, len(clean), len(processed))
+        readings = np.empty(due, self.dtype)
+        count = push(self.state, clean, processed, readings, False)
+        return readings if count == due else readings[:count]
+
+    def finish(self) -> Readings:
+        """End both streams, and return the rows that were waiting for the resampler's look-ahead."""
+        readings = np.empty(1, self.dtype)
+        return readings[: max(finish(self.state, readings), 0)]
+
+    def reset(self) -> None:
+        """Forget everything, as if newly made. `state` stays the same array."""
+        with self._resetting:
+            self._blueprint.restore(self.state)
+
+    def mark_gap(self) -> None:
+        """Say that audio was lost since the last push. Readings are not `ready` until a window has passed."""
+        engine = self._engine
+        timeline = engine.frame.timeline
+        engine.readiness.gap = timeline.clean.written / timeline.clean.rate + max(-timeline.lead(0, 0), 0)
+
+    def summary(self, *, speech_only: bool = False) -> Scores:
+        """Return the scores so far. With `speech_only`, they are mean running values over ready, active hops."""
+        values = summaries(self._engine, self.settings.measures, speech_only=speech_only)
+        return describe(self._engine, values, self.settings.model, speech_only=speech_only)
+
+    def latest(self) -> np.void | None:
+        """Return the newest reading, or None before the first. Any thread may call this."""
+        return self._read_board()[0]
+
+    def bands(self) -> NDArray[np.void]:
+        """Return each band's `centre` in Hz, and its running `q` and `r2`. Any thread may call this."""
+        bands, values = np.empty(BANDS, _BAND_DTYPE), self._read_board()[1]
+        bands["centre"], bands["q"], bands["r2"] = CENTRES, values[Q : Q + BANDS], values[R2 : R2 + BANDS]
+        return bands
+
+    def allocate(self, block_size: int) -> Readings:
+        """Return room for the readings of any `realtime.push` of up to `block_size` samples a stream."""
+        if block_size < 0:
+            raise ValueError(f"block_size must be 0 or more samples, not {block_size}.")
+        return np.zeros(math.ceil(block_size / min(self.sample_rates) / HOP_SECONDS) + 1, self.dtype)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return TAG, self.sample_rates, self.settings, self.state
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        if saved[0] != TAG:
+            raise ValueError("This monitor was pickled by another version of streamndr. Make a new one.")
+        _, rates, settings, state = saved
+        self._set_up(rates, settings)
+        self.state[:] = state
+
+    def __repr__(self) -> str:
+        return f"Monitor({self.sample_rates}, measures={self.settings.measures})"
+
+    @property
+    def _engine(self) -> Engine:
+        return self._blueprint.view_root(self.state)
+
+    def _read_board(self) -> tuple[np.void | None, NDArray[np.float64]]:
+        row, values = np.empty(1, self.dtype), np.empty(VALUES)
+        with self._resetting:
+            return row[0] if read_board(self.state, values, row) else None, values
+
+    def _refusal(self, code: int, clean_length: int, processed_length: int) -> ValueError:
+        if code == codes.FINISHED:
+            return ValueError("This monitor has been finished. Call reset() to use it again.")
+        if code == codes.TOO_FAR_AHEAD:
+            lead = self._engine.frame.timeline.lead(clean_length, processed_length)
+            ahead, behind = ("clean", "processed") if lead > 0 else ("processed", "clean")
+            return ValueError(
+                f"This push would put {ahead} {abs(lead):.2f} s ahead of {behind}, and a monitor holds "
+                f"{self._engine.holds:g} s. Push {behind} first, and check the sample rates."
+            )
+        return ValueError("This monitor's state has been overwritten. Call reset().")
