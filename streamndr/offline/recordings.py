@@ -1,0 +1,89 @@
+"""Arrays and files as one thing: a signal that can be read in blocks, more than once."""
+
+import operator
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from streamndr.files import open_audio, read_blocks
+from streamndr.options import resolve_rates
+from streamndr.samples import Samples, as_signal, mono
+
+Source = ArrayLike | os.PathLike[str]
+
+_BLOCK = 1 << 18
+_LONGEST_KEPT = 1 << 23  # A file with fewer samples is decoded once, and a longer one once for each pass.
+
+
+class Recording(NamedTuple):
+    name: str
+    rate: int
+    channels: int
+    seconds: float
+    """Roughly. A file's header can be wrong, so only memory is planned from this."""
+    read: Callable[[], Iterator[Samples]]
+    channel: int | None = None
+
+    def blocks(self) -> Iterator[Samples]:
+        return (mono(block, self.channel, self.name) for block in self.read())
+
+
+Pair = tuple[Recording, Recording]
+
+
+def open_pair(clean: Source, processed: Source | None, sample_rate: Any, channel: int | None) -> Pair:
+    """Check what the user gave: two paths, two arrays, one of each, or one stereo file."""
+    rates = (None, None) if sample_rate is None else resolve_rates(sample_rate)
+    if channel is not None and operator.index(channel) < 0:
+        raise ValueError(f"channel must be 0 or more, not {channel}.")
+    if processed is not None:
+        return _open(clean, "clean", rates[0], channel), _open(processed, "processed", rates[1], channel)
+    both = _open(clean, "the input", rates[0], None)
+    if both.channels != 2 or channel is not None:
+        problem = f"{both.name} has {both.channels} channel(s)" if channel is None else "a channel was chosen"
+        raise ValueError(
+            f"One input must be stereo, with clean on the left and processed on the right, but {problem}. "
+            "Give the clean and the processed signal."
+        )
+    return (
+        both._replace(name=f"clean, the left of {both.name},", channel=0),
+        both._replace(name=f"processed, the right of {both.name},", channel=1),
+    )
+
+
+def _open(source: Source, role: str, rate: int | None, channel: int | None) -> Recording:
+    if isinstance(source, str | os.PathLike):
+        return _open_file(os.fspath(source), role, rate, channel)
+    if rate is None:
+        raise TypeError(f"{role} is an array, so give its sample_rate.")
+    signal = as_signal(source, role)
+    channels = signal.shape[1] if signal.ndim == 2 else 1
+    return Recording(role, rate, channels, len(signal) / rate, partial(_slices, signal), channel)
+
+
+def _slices(signal: Samples) -> Iterator[Samples]:
+    return (signal[start : start + _BLOCK] for start in range(0, len(signal), _BLOCK))
+
+
+def _open_file(path: str, role: str, stated_rate: int | None, channel: int | None) -> Recording:
+    with open_audio(path) as file:
+        try:
+            rate, channels, frames = resolve_rates(file.samplerate)[0], file.channels, file.frames
+        except ValueError as error:
+            raise ValueError(f"Cannot use {path}: {error}") from None
+        if stated_rate not in (None, rate):
+            raise ValueError(f"{path} is at {rate} Hz, but sample_rate says {stated_rate}. Leave it out.")
+        read: Callable[[], Iterator[Samples]] = partial(_decode, path)
+        if frames * channels < _LONGEST_KEPT or Path(path).is_fifo():  # A pipe can be read only once.
+            kept = list(read_blocks(file, _BLOCK, path))
+            read, frames = kept.__iter__, sum(map(len, kept))
+    return Recording(f"{role} ({path})", rate, channels, frames / rate, read, channel)
+
+
+def _decode(path: str) -> Iterator[Samples]:
+    with open_audio(path) as file:
+        yield from read_blocks(file, _BLOCK, path)

@@ -1,0 +1,96 @@
+"""The first pass over whole signals: runs the aligner, then smooths what it saw into a course."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner, history_in_hops
+from streamndr.dsp.alignment.replay import Leg
+from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS
+from streamndr.dsp.frame import HOP
+from streamndr.kernel.assembly import assemble, lay_out
+from streamndr.kernel.engine import Engine
+from streamndr.native.memory import Blueprint
+from streamndr.offline.passes import Pass
+from streamndr.offline.recordings import Pair, Recording
+from streamndr.options import Settings
+from streamndr.samples import Samples
+
+_SIGHTINGS_PER_POINT = 12
+
+
+class _Point(NamedTuple):
+    time: float
+    delay: float
+    error: float
+
+
+def survey(pair: Pair, settings: Settings) -> list[Leg]:
+    """Return the course of the delay, which is empty if none was found."""
+    longest = max(pair[0].seconds, pair[1].seconds)
+    reach = min(settings.max_delay, math.ceil(longest))
+    rates = pair[0].rate, pair[1].rate
+    blueprint = _blueprint(rates, Settings((), None, reach, 0.0, 1, 1, 1.0, None))
+    this = Pass(blueprint)
+    aligner: Aligner = this.view(blueprint.root.steering[0])
+    stretches: list[tuple[float, list[_Point]]] = []
+    read = 0
+
+    def collect() -> None:
+        nonlocal read
+        log, logged = aligner.log, aligner.logged
+        for at in (row % LOG_ROWS * LOG_COLUMNS for row in range(read, logged)):
+            time, delay, error, since = log[at : at + LOG_COLUMNS].tolist()
+            if not math.isnan(since):
+                stretches.append((since, []))
+            stretches[-1][1].append(_Point(time, delay, error))
+        read = logged
+
+    # Until there is a lock, the shorter signal's match may lie past its own end.
+    this.run([_padded(one, min(reach, longest - one.seconds), lambda: not read) for one in pair], collect)
+    collect()
+    return [leg for since, points in stretches for leg in _legs(since, points)]
+
+
+@lru_cache(maxsize=16)
+def _blueprint(rates: tuple[int, int], settings: Settings) -> Blueprint[Engine]:
+    engine = assemble(rates, settings, None, history=HOP * history_in_hops(settings.max_delay))
+    engine.steering.append(Aligner(engine.frame, engine.activity, settings.max_delay))
+    return lay_out(engine)
+
+
+def _padded(recording: Recording, seconds: float, is_needed: Callable[[], bool]) -> Iterator[Samples]:
+    yield from recording.blocks()
+    if seconds > 0 and is_needed():
+        yield np.zeros(math.ceil(seconds * recording.rate), np.float32)
+
+
+def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
+    """Return a constant delay, or else straight lines through local means, for a stretch without jumps."""
+    sightings = [point for point in sightings if point.error < ENVELOPE_ERROR] or sightings
+    groups = min(max(len(sightings) // _SIGHTINGS_PER_POINT, 2), len(sightings))
+    edges = (len(sightings) * group // groups for group in range(groups + 1))
+    points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
+    whole = _mean(points)
+    if all(abs(p.delay - whole.delay) <= max(LEAST_DRIFT / 2, SIGMAS * p.error) for p in points):
+        return [Leg(since, whole.delay)]
+    legs: list[Leg] = []
+    for first, second in pairwise(points):
+        drift, start = (
+            (second.delay - first.delay) / (second.time - first.time),
+            first.time if legs else since,
+        )
+        legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_jump=not legs))
+    return legs
+
+
+def _mean(points: list[_Point]) -> _Point:
+    weight = time = delay = 0.0
+    for point in points:
+        share = point.error**-2
+        weight, time, delay = weight + share, time + share * point.time, delay + share * point.delay
+    return _Point(time / weight, delay / weight, weight**-0.5)
