@@ -276,8 +276,10 @@ def third_octaves(kept):
 
 
 def standardised(values, axis):
-    centred = values - values.mean(axis, keepdims=True)
-    return centred / (np.linalg.norm(centred, axis=axis, keepdims=True) + EPS)
+    """Zero mean and unit length. What is flat becomes 0, where pystoi would magnify its rounding error."""
+    series = np.moveaxis(values, axis, 0)
+    centred = series - series.mean(0)
+    return np.moveaxis(centred / np.where(is_flat(series), np.inf, np.linalg.norm(centred, axis=0)), 0, axis)
 
 
 def stoi_segments(clean_frames, processed_frames, extended):

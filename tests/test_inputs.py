@@ -227,8 +227,8 @@ def test_pesq_refuses_over_30_s():
         streamndr.score(clean, clean, 8000, measures="pesq")
 
 
-def test_pesq_names_its_extra_when_it_is_missing(pair, monkeypatch):
+def test_pesq_says_how_to_install_it_when_it_is_missing(pair, monkeypatch):
     monkeypatch.setitem(sys.modules, "pesq", None)
-    with pytest.raises(ValueError, match=r"\[pesq\]"):
+    with pytest.raises(ImportError, match=r"pip install .*pesq"):
         streamndr.score(*pair, RATE, measures="pesq")
     assert "pesq" not in streamndr.score(*pair, RATE, measures="all")

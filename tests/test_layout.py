@@ -48,7 +48,8 @@ def test_only_native_knows_llvm_and_numbas_internals():
     knowing = {
         name.parts[0]
         for name, path in SOURCES.items()
-        if any(module.startswith(("llvmlite", "numba.core")) for module in imports(path))
+        for module in imports(path)
+        if module.startswith(("llvmlite", "numba.core"))
     }
     assert knowing == {"native"}
 

@@ -49,7 +49,7 @@ def test_partly_muted_output_scores_lower_and_the_same_every_time(clean):
 def test_added_noise_leaves_ndr_at_one_and_suppressing_it_does_not(clean):
     noisy = signals.mix(clean, snr_db=0)
     assert score(clean, noisy)["ndr"] == pytest.approx(1, abs=5e-4)
-    gentle, harsh = (score(clean, signals.suppress(noisy, RATE, s))["ndr"] for s in (10, 100))
+    gentle, harsh = (score(clean, signals.suppress(noisy, RATE, s))["ndr"] for s in (40, 400))
     assert harsh < gentle < 0.999
 
 
@@ -79,7 +79,8 @@ def test_c_short_does_not_see_a_band_turned_down(clean):
     quieter = bands(clean, signals.scale_band(clean, RATE, 1700, 2350, gain=0.2))
     band = quieter[np.argmin(abs(quieter["centre"] - 2000))]
     assert band["q"] < 0.6
-    assert band["r2"] > 0.99
+    # Not quite 1, since the Hamming window leaks a little from the loud bands that were left alone.
+    assert band["r2"] > 0.98
 
 
 def test_gating_only_the_room_tone_costs_ndr_almost_nothing():

@@ -51,6 +51,8 @@ def assert_refused(push, monitor, code, **changes):
     arguments = {"state": monitor.state, "clean": block, "processed": block, "out": monitor.allocate(BLOCK)}
     arguments |= changes
     arrays = [a for a in (monitor.state, *arguments.values()) if isinstance(a, np.ndarray)]
+    # A strided view's bytes would have undefined padding.
+    arrays = [a.base if isinstance(a.base, np.ndarray) else a for a in arrays]
     before = [array.tobytes() for array in arrays]
     assert push(*arguments.values()) == code
     assert [array.tobytes() for array in arrays] == before

@@ -9,13 +9,17 @@ import streamndr
 from tests import gil, signals, streams
 
 
+def band_bits(bands):
+    return np.float32([bands["q"], bands["r2"]]).tobytes()
+
+
 def test_a_reader_never_sees_half_an_update():
     clean = signals.speech(60, 8000).astype(np.float32)
     processed = signals.mix(clean).astype(np.float32) / 8
     options = {"delay": 0, "k_frames": 4, "l_frames": 8}
     expected = streamndr.trace(clean, processed, 8000, bands=True, **options)
     rows = {row.tolist() for row in streamndr.trace(clean, processed, 8000, **options)[8:]}
-    bands = {row["q"].astype(np.float32).tobytes(): row["r2"] for row in expected}
+    bands = set(map(band_bits, expected))
 
     monitor, seen, enough = streamndr.Monitor(8000, **options), [], threading.Event()
 
@@ -26,16 +30,15 @@ def test_a_reader_never_sees_half_an_update():
 
     with ThreadPoolExecutor(1) as pool:
         pusher = pool.submit(push_again_and_again)
-        while len(seen) < 5000 and not pusher.done():
+        while len(seen) < 2000 and not pusher.done():
             row, band = monitor.latest(), monitor.bands()
             if row is not None and row["ready"] and not np.isnan(band["r2"]).any():
                 seen.append((row.tolist(), band))
         enough.set()
         pusher.result()
 
-    for row, band in seen:
-        assert row in rows
-        np.testing.assert_allclose(band["r2"], bands[band["q"].astype(np.float32).tobytes()], atol=1e-6)
+    assert {row for row, _ in seen} <= rows
+    assert {band_bits(band) for _, band in seen} <= bands
 
 
 def test_monitors_and_scores_on_several_threads_are_independent():

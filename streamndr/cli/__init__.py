@@ -18,6 +18,7 @@ from streamndr.report.text import say
 
 COMMANDS = {
     "score": "score one pair of clean and processed speech",
+    "latency": "find out whether the monitor fits in your audio callback",
 }
 
 OK, LIMIT_BROKEN, FAILED, INTERRUPTED = 0, 1, 2, 130

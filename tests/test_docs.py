@@ -1,0 +1,58 @@
+"""The examples in the README and the docs run, and their links lead somewhere."""
+
+import re
+import sys
+import types
+
+import pytest
+
+from streamndr import catalogue
+from tests import processes, signals
+
+ROOT = processes.CHECKOUT
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^(<!-- not run: .+? -->\n)?```python\n((?s:.*?))^```", re.MULTILINE)
+
+
+def examples(page):
+    """Yield each Python block, compiled with its line numbers on the page, and whether it can be run."""
+    text = page.read_text(encoding="utf-8")
+    for match in EXAMPLE.finditer(text):
+        yield compile("\n" * text.count("\n", 0, match.start(2)) + match[2], page, "exec"), not match[1]
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    """A fresh module, in a folder that holds the files which examples may use."""
+    clean, enhanced = signals.pair(8)
+    signals.write(tmp_path / "clean.wav", clean, subtype="PCM_16")
+    signals.write(tmp_path / "enhanced.wav", signals.delayed(2 * enhanced, 320)[:-320], subtype="PCM_16")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "example", types.ModuleType("example"))
+    return vars(sys.modules["example"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, reader):
+    for code, runnable in examples(page):
+        if runnable:
+            exec(code, reader)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text(encoding="utf-8"))
+    for name, anchor in re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_every_measure_is_documented():
+    page = (ROOT / "docs" / "measures.md").read_text(encoding="utf-8")
+    assert [name for name in catalogue.MEASURES if f"| `{name}` |" not in page] == []
