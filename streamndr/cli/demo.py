@@ -1,0 +1,35 @@
+"""Watch a Wiener filter go from gentle to too aggressive on noisy speech. It needs no file or device.
+
+This is `streamndr watch --enhancer` with bundled speech. `--record demo.wav` keeps it, to listen to.
+"""
+
+import argparse
+
+from streamndr.cli import arguments, live
+from streamndr.report.text import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_monitor_options(parser, streaming=True)
+    live.add_outputs(parser, every=0.5)
+
+
+def run(args: argparse.Namespace) -> int:
+    from streamndr.audio.demo import SNR_DB, SPEECH, TighteningFilter
+    from streamndr.audio.session import watch
+    from streamndr.report.story import Story
+
+    outputs = live.outputs(args, [SPEECH, args.model])
+    with watch(
+        SPEECH,
+        enhancer=TighteningFilter,
+        snr_db=SNR_DB,
+        duration=args.duration,
+        paced=outputs.form == "meter",
+        **arguments.monitor_options(args),
+    ) as session:
+        story = Story(session)
+        status = live.report(session, outputs, f"demo: a Wiener filter on speech in noise at {SNR_DB} dB SNR", story.follow)
+    for line in story.ending():
+        say(line)
+    return status

@@ -1,0 +1,73 @@
+"""Follow intelligibility as it happens: a meter on a terminal, and otherwise JSON lines.
+
+streamndr watch clean.wav enhanced.wav              two files or FIFOs
+streamndr watch both.wav                            clean on the left, processed on the right
+ffmpeg ... -f wav - | streamndr watch -             the same on standard input
+streamndr watch --device USB --channels 1,2         two channels of a sound device
+streamndr watch clean.wav --play Out --device In    a black box between two devices
+streamndr watch clean.wav --enhancer denoise:run    your Python function, on speech plus noise
+"""
+
+import argparse
+
+from streamndr.audio.raw import RAW_FORMATS
+from streamndr.cli import arguments, live
+from streamndr.report.text import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("clean", metavar="CLEAN", nargs="?", help="the clean speech, or stereo with both")
+    parser.add_argument("processed", metavar="PROCESSED", nargs="?", help="the same speech after processing")
+
+    group = parser.add_argument_group("sources")
+    group.add_argument("--device", metavar="NAME", help="an input device: its number, or part of its name")
+    group.add_argument(
+        "--channels",
+        type=_channels,
+        metavar="C,P",
+        help="the clean and the processed channel of a device or of one file (default: 1,2)",
+    )
+    arguments.add_channel(group)
+    group.add_argument(
+        "--rate", type=arguments.number, metavar="HZ", help="the rate of devices, raw PCM or an enhancer"
+    )
+    group.add_argument(
+        "--raw", choices=RAW_FORMATS, metavar="FORMAT", help=f"read raw PCM: {', '.join(RAW_FORMATS)}"
+    )
+    group.add_argument("--trim", action="store_true", help="accept processed audio that ends early")
+
+    group = parser.add_argument_group("rigs, which add noise to clean speech and put it through something")
+    group.add_argument("--play", metavar="NAME", help="play it to this device, and monitor what --device hears")
+    group.add_argument("--enhancer", metavar="MODULE:NAME", help="call this with each block: f(block) -> block")
+    group.add_argument(
+        "--block-size", type=arguments.count, metavar="N", help="samples per enhancer call (default: 10 ms)"
+    )
+    group.add_argument("--noise", metavar="NOISE", help="pink, white, none or a sound file (default: pink)")
+    group.add_argument("--snr-db", "--snr", type=arguments.number, metavar="DB", help="the SNR (default: 5)")
+    group.add_argument("--loop", action="store_true", help="repeat the speech file until stopped")
+
+    arguments.add_monitor_options(parser, streaming=True)
+    live.add_outputs(parser, every=0)
+
+
+def run(args: argparse.Namespace) -> int:
+    from streamndr.audio.session import Session
+    from streamndr.audio.sources import Inputs
+
+    paths = [path for path in (args.clean, args.processed) if path is not None]
+    read = ["/dev/stdin" if path == "-" else path for path in paths]
+    outputs = live.outputs(args, [*read, args.noise, args.model])
+    chosen = {name: getattr(args, name) for name in Inputs.__annotations__} | arguments.monitor_options(args)
+    if args.play is not None and args.gain_db is None:
+        say("Playing a few seconds without noise, to measure the gain.")
+    with Session(paths, chosen, duration=args.duration, paced=outputs.form == "meter", trim=args.trim) as session:
+        if (gain_db := session.source.gain_db) is not None:
+            say(f"The speech comes back at {-gain_db:+z.2f} dB. Using --gain-db {gain_db:z.2f}.")
+        return live.report(session, outputs, session.source.title)
+
+
+def _channels(text: str) -> tuple[int, int]:
+    if text.count(",") != 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two channels, such as 1,2")
+    clean, processed = (arguments.count(number) - 1 for number in text.split(","))
+    return clean, processed

@@ -1,0 +1,34 @@
+"""The summary that ends a live run."""
+
+from streamndr import catalogue
+from streamndr.audio.session import Session
+from streamndr.report.alarms import moment
+from streamndr.report.remarks import remarks
+from streamndr.report.text import columns, figure, plural
+
+
+def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
+    """`alarm_count` is None if no limit was set."""
+    scores, untreated = session.summary(), session.untreated_summary()
+    rows = [["", "processed", "untreated", "change", ""]] if untreated else []
+    for name, value in scores.items():
+        beside = [figure(untreated[name]), figure(value - untreated[name], "+.3f")] if untreated else []
+        rows.append([name, figure(value), *beside, catalogue.describe(name).label])
+    table = columns(rows, "<>>><" if untreated else "<><")
+    lines = [f"Summary over the speech in {moment(session.seconds)}:", *(f"  {row}" for row in table.split("\n"))]
+
+    facts = [f"level {figure(scores.level_db, '+.1f')} dB"]
+    if scores.locked:
+        facts.insert(0, f"delay {1000 * scores.delay:z.1f} ms")
+    if session.dropouts:
+        facts.append(f"{session.lost_seconds:.2f} s of audio lost in {plural(session.dropouts, 'gap')}")
+    if scores.bad_samples:
+        facts.append(f"{plural(scores.bad_samples, 'bad sample')} taken as zero")
+    if alarm_count is not None:
+        facts.append(plural(alarm_count, "alarm"))
+    lines.append("  " + ", ".join(facts))
+
+    if all(figure(value) == "-" for value in scores.values()):
+        unchecked = "" if alarm_count is None else ", and no limit was checked"
+        return [*lines, f"No speech came after the warm-up, so there is nothing to summarise{unchecked}."]
+    return lines + remarks(scores, speech_only=True, gain_db=session.monitor.settings.gain_db)

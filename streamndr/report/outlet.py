@@ -1,0 +1,73 @@
+"""Standard output on a thread of its own, so that a reader who falls behind holds up no log or alarm."""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from streamndr.audio.growing import write_all
+
+BACKLOG_BYTES = 1 << 22
+"""Several minutes of readings. Past this the run waits for its reader."""
+PATIENCE = 0.5
+
+
+class Outlet:
+    """Writes text in order. A failure, such as a closed pipe, is raised by a later call."""
+
+    def __init__(self, is_hurried: Callable[[], bool]) -> None:
+        """While `is_hurried`, as after a signal, a reader who takes nothing is not waited for."""
+        self._is_hurried = is_hurried
+        self.encoding = sys.stdout.encoding
+        sys.stdout.flush()
+        # Unbuffered, since a write that is stuck while it holds the buffer's lock would hang the exit.
+        self._file: Any = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        self._waiting: deque[bytes | None] = deque()
+        self._backlog = 0
+        self._error: OSError | None = None
+        self._changed = threading.Condition()
+        threading.Thread(target=self._drain, daemon=True).start()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._backlog
+
+    def write(self, text: str) -> None:
+        if data := text.encode(self.encoding, "replace"):
+            self._wait_for(BACKLOG_BYTES)
+            self._queue(data)
+
+    def close(self) -> None:
+        """Wait until everything is written."""
+        self._queue(None)
+        self._wait_for(0)
+
+    def _queue(self, data: bytes | None) -> None:
+        with self._changed:
+            self._waiting.append(data)
+            self._backlog += len(data or b"")
+            self._changed.notify_all()
+
+    def _wait_for(self, backlog: int) -> None:
+        with self._changed:
+            while self._backlog > backlog and not self._error:
+                if not self._changed.wait(PATIENCE) and self._is_hurried():
+                    break
+        if self._error:
+            raise self._error
+
+    def _drain(self) -> None:
+        while not self._error:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting)
+                data = self._waiting.popleft()
+            if data is None:
+                return
+            try:
+                write_all(self._file, data)
+            except OSError as error:
+                self._error = error
+            with self._changed:
+                self._backlog -= len(data)
+                self._changed.notify_all()

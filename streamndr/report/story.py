@@ -1,0 +1,43 @@
+"""The demo's captions, and its closing comparison of the stages."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamndr.audio.demo import STAGES, Stage, stage_at
+from streamndr.audio.session import Session, Update
+from streamndr.report.text import columns, figure
+
+SETTLING_SECONDS = 1.5
+"""The windows hold the stage before for this long."""
+
+
+class Story:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._stage: Stage | None = None
+        self._readings: list[NDArray[Any]] = []
+
+    def follow(self, update: Update) -> str | None:
+        """Return a caption when a stage begins."""
+        self._readings.append(update.readings)
+        previous, self._stage = self._stage, stage_at(self._session.seconds)
+        return None if self._stage == previous else f"{self._stage.name.capitalize()}. {self._stage.caption}"
+
+    def ending(self) -> list[str]:
+        readings = np.concatenate(self._readings, dtype=self._session.dtype)
+        speech = readings[readings["ready"] & readings["active"]]
+        names = self._session.monitor.names
+        rows = [["", *names]]
+        for stage, ends in zip(STAGES, [*(stage.begins for stage in STAGES[1:]), np.inf], strict=True):
+            part = speech[(stage.begins + SETTLING_SECONDS < speech["time"]) & (speech["time"] < ends)]
+            if len(part):
+                rows.append([stage.name, *(figure(_mean(part[name])) for name in names)])
+        table = ["", "By the filter's strength:", *(f"  {row}" for row in columns(rows).split("\n"))]
+        return [*(table if len(rows) > 1 else []), "", "Try your own: streamndr watch clean.wav enhanced.wav"]
+
+
+def _mean(values: NDArray[np.float64]) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else np.nan
