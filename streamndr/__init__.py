@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from streamndr.audio.session import watch as watch
     from streamndr.model import Model as Model
     from streamndr.model import load_model as load_model
     from streamndr.monitor import Monitor as Monitor
@@ -21,6 +22,7 @@ _HOMES = {
     "score": "scoring",
     "stoi": "scoring",
     "trace": "scoring",
+    "watch": "audio.session",
 }
 __all__ = list(_HOMES)
 

@@ -48,7 +48,9 @@ class Session:
         options: Any = given
         settings = resolve(options, streaming=True)
         with ExitStack() as resources:
-            self.source = open_source(paths, inputs, settings, resources, measure_gain="gain_db" not in options)
+            self.source = open_source(
+                paths, inputs, settings, resources, measure_gain="gain_db" not in options
+            )
             if self.source.gain_db is not None:
                 options["gain_db"] = self.source.gain_db
             self.monitor = Monitor(self.source.rates, **options)

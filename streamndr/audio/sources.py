@@ -81,7 +81,9 @@ class _Request:
 
     def mixer(self, rate: int, level: Level | None) -> Mixer:
         snr_db = self.inputs.get("snr_db")
-        return Mixer(Noise(self.inputs.get("noise") or "pink", 5 if snr_db is None else snr_db, rate), rate, level)
+        return Mixer(
+            Noise(self.inputs.get("noise") or "pink", 5 if snr_db is None else snr_db, rate), rate, level
+        )
 
 
 def open_source(
@@ -98,7 +100,9 @@ def open_source(
     if "device" in given:
         return _device(request)
     if not paths:
-        raise ValueError("Nothing to watch. Name two files, one stereo file, - for standard input, or a --device.")
+        raise ValueError(
+            "Nothing to watch. Name two files, one stereo file, - for standard input, or a --device."
+        )
     return _one_file(request) if len(paths) == 1 else _two_files(request)
 
 
@@ -116,7 +120,9 @@ def _one_file(request: _Request) -> Source:
     channels = request.inputs.get("channels")
     has = f"{feed.name} has {feed.channels} channels"
     if feed.channels == 1:
-        raise ValueError(f"{feed.name} is mono. Name the processed file too, or give stereo with clean on the left.")
+        raise ValueError(
+            f"{feed.name} is mono. Name the processed file too, or give stereo with clean on the left."
+        )
     if channels is None and feed.channels > 2:
         raise ValueError(f"{has}. Say which are clean and processed, as in --channels 1,2.")
     if channels and max(channels) >= feed.channels:
@@ -162,29 +168,42 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
     request.expect("--play", 1, "play", "device", "noise", "snr_db", "channel", "rate", "loop")
     if "device" not in inputs:
         raise ValueError("--play needs --device too: the input on which the sound comes back.")
-    output, returning = find_device(str(inputs["play"]), "output"), find_device(str(inputs["device"]), "input")
+    output, returning = (
+        find_device(str(inputs["play"]), "output"),
+        find_device(str(inputs["device"]), "input"),
+    )
     box = BlackBox(output, returning, inputs.get("channel") or 0, inputs.get("rate"))
     speech = SoundFile(request.paths[0], box.rate or output.rate)
     level = speech.level()
     mixer = request.mixer(speech.rate, level)
     gain_db = box.measure_gain(speech, level, mixer, request.settings) if measure_gain else None
     source = box.open(map(mixer.mix, speech.blocks(loop="loop" in inputs)), request.resources)
-    return dataclasses.replace(source, title=f"{source.title} with {mixer.noise.description}", gain_db=gain_db)
+    return dataclasses.replace(
+        source, title=f"{source.title} with {mixer.noise.description}", gain_db=gain_db
+    )
 
 
 def _check_values(inputs: dict[str, Any]) -> None:
     def is_whole(value: object, lowest: int, highest: int) -> bool:
-        return isinstance(value, numbers.Real) and lowest <= float(value) <= highest and float(value).is_integer()
+        return (
+            isinstance(value, numbers.Real)
+            and lowest <= float(value) <= highest
+            and float(value).is_integer()
+        )
 
     ranges = {"rate": (LOWEST_RATE, HIGHEST_RATE), "block_size": (1, LARGEST_BLOCK), "channel": (0, 1023)}
     for name, (lowest, highest) in ranges.items():
         if name in inputs:
             if not is_whole(inputs[name], lowest, highest):
-                raise ValueError(f"{name} must be a whole number from {lowest} to {highest}, not {inputs[name]!r}.")
+                raise ValueError(
+                    f"{name} must be a whole number from {lowest} to {highest}, not {inputs[name]!r}."
+                )
             inputs[name] = int(inputs[name])
     channels = inputs.get("channels", (0, 1))
     if len(channels) != 2 or not all(isinstance(n, numbers.Integral) and n >= 0 for n in channels):
-        raise ValueError(f"channels must be the clean and the processed one, such as (0, 1), not {channels!r}.")
+        raise ValueError(
+            f"channels must be the clean and the processed one, such as (0, 1), not {channels!r}."
+        )
     if channels[0] == channels[1]:
         raise ValueError("Clean and processed must be on two different channels.")
     if not -100 <= inputs.get("snr_db", 0) <= 100:

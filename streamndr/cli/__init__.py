@@ -17,7 +17,10 @@ from typing import NoReturn
 from streamndr.report.text import say
 
 COMMANDS = {
+    "demo": "see the meter follow a built-in enhancer",
     "score": "score one pair of clean and processed speech",
+    "watch": "follow files, pipes, a device or your enhancer as they run",
+    "devices": "list the sound devices",
     "latency": "find out whether the monitor fits in your audio callback",
 }
 

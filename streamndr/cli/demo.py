@@ -29,7 +29,9 @@ def run(args: argparse.Namespace) -> int:
         **arguments.monitor_options(args),
     ) as session:
         story = Story(session)
-        status = live.report(session, outputs, f"demo: a Wiener filter on speech in noise at {SNR_DB} dB SNR", story.follow)
+        status = live.report(
+            session, outputs, f"demo: a Wiener filter on speech in noise at {SNR_DB} dB SNR", story.follow
+        )
     for line in story.ending():
         say(line)
     return status

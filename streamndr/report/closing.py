@@ -15,7 +15,10 @@ def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
         beside = [figure(untreated[name]), figure(value - untreated[name], "+.3f")] if untreated else []
         rows.append([name, figure(value), *beside, catalogue.describe(name).label])
     table = columns(rows, "<>>><" if untreated else "<><")
-    lines = [f"Summary over the speech in {moment(session.seconds)}:", *(f"  {row}" for row in table.split("\n"))]
+    lines = [
+        f"Summary over the speech in {moment(session.seconds)}:",
+        *(f"  {row}" for row in table.split("\n")),
+    ]
 
     facts = [f"level {figure(scores.level_db, '+.1f')} dB"]
     if scores.locked:

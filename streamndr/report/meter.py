@@ -36,7 +36,9 @@ class Meter:
         self._level.add(update.block)
         if len(update.readings):
             self._history.add(update.readings)
-            self._reading = dict(zip(self._session.dtype.names or (), update.readings[-1].item(), strict=True))
+            self._reading = dict(
+                zip(self._session.dtype.names or (), update.readings[-1].item(), strict=True)
+            )
 
     def lines(self, width: int, height: int) -> list[Line]:
         """Return exactly `height` lines. Short of room, the gaps go first, then the bands, then measures."""
@@ -84,7 +86,10 @@ class Meter:
             lost = text(plural(session.dropouts, "gap") + seconds, "bold red")
         level_style = "dim" if not reading.get("active") else "yellow" if level_differs(level_db) else ""
         fields = {"delay": delay, "level": text(level.ljust(8), level_style), "lost audio": lost}
-        return [state, *(part for name, value in fields.items() for part in (text(f"  {name} ", "dim"), value))]
+        return [
+            state,
+            *(part for name, value in fields.items() for part in (text(f"  {name} ", "dim"), value)),
+        ]
 
     def _measure_lines(self, width: int, rows_each: int) -> list[Line]:
         """A line of column heads, and then each measure: its figures on the left and its history on the right."""
@@ -103,7 +108,11 @@ class Meter:
         lines = [[*fit([text(heads, "dim")], panel + AXIS + 1), *timeline]]
         for measure, values in zip(self._measures, self._history.columns(spans), strict=True):
             label = self._label(measure, width)
-            figures = self._tall_panel(measure, label, panel) if is_tall else [self._row(measure, label, label_width, panel)]
+            figures = (
+                self._tall_panel(measure, label, panel)
+                if is_tall
+                else [self._row(measure, label, label_width, panel)]
+            )
             chart = bars(values, [self._colour(measure.name, value) for value in values], rows)
             for row, (left, right) in enumerate(zip(figures + [[]] * rows, chart, strict=False)):
                 lines.append([*fit(left, panel), text(" "), _scale(row, rows), *right])
@@ -119,7 +128,9 @@ class Meter:
         if self._session.source.has_untreated:
             untreated = self._reading.get(PREFIX + measure.name, math.nan)
             change = round(value - untreated, 2) if self._is_speech else math.nan
-            word, style = ("gained", "green") if change > 0 else ("lost", "red") if change < 0 else ("change", "dim")
+            word, style = (
+                ("gained", "green") if change > 0 else ("lost", "red") if change < 0 else ("change", "dim")
+            )
             lines.append(spread([text("untreated", "dim")], [text(figure(untreated, ".2f"))], width))
             lines.append(spread([text(word, "dim")], [text(figure(change, "+.2f"), style)], width))
         return lines + [[text(str(limit), "dim")] for limit in self._limits if limit.name == measure.name]

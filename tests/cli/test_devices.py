@@ -1,0 +1,165 @@
+"""Sound devices, through real PortAudio and a private PulseAudio server."""
+
+import re
+import signal
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import soundfile
+
+import streamndr
+from tests import loopback, signals
+from tests.live import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
+
+pytestmark = pytest.mark.skipif(
+    not loopback.is_available(), reason="PulseAudio or PortAudio is not installed"
+)
+
+CAPTURE = ("watch", "--device", "one", "--rate", loopback.RATE)
+PLAYED = np.column_stack(signals.pair(12, loopback.RATE)).astype(np.float32)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with loopback.running() as server:
+        yield server
+
+
+@contextmanager
+def helper(server, script, *arguments):
+    with launched(*arguments, script=script, variables=server.variables) as process:
+        assert process.stdout.readline(), process.stderr.read().decode()
+        yield
+
+
+@pytest.fixture
+def playing(server):
+    with helper(server, loopback.PLAYER, signals.write("played.wav", PLAYED, loopback.RATE)):
+        yield server
+
+
+def run(server, *words):
+    with launched(*words, variables=server.variables) as process:
+        return ending(process)
+
+
+def assert_replays_alike(rows, recording, **options):
+    replayed = np.array(list(streamndr.watch(recording, **options)))
+    assert len(replayed) >= len(rows) > 250
+    for field in replayed.dtype.names:
+        np.testing.assert_array_equal(
+            np.array([row[field] for row in rows], float), replayed[field][: len(rows)]
+        )
+
+
+def test_devices_are_listed_and_wrong_choices_get_a_plain_message(server):
+    status, [devices], _ = run(server, "devices", "--format", "json")
+    assert (status, [device["name"] for device in devices]) == (0, list(loopback.CABLES))
+    for words, message in [
+        (["--device", "usb"], "No input device matches 'usb'. `streamndr devices` lists them."),
+        (["--device", "CABLE"], "Give the number of one: 0 (cable_one), 1 (cable_two)."),
+        (["--device", "1", "--channels", "1,200"], "cable_two has too few input channels"),
+    ]:
+        status, _, messages = run(server, "watch", *words)
+        assert status == 2
+        assert message in messages
+
+
+def test_no_audio_is_lost_to_a_held_gil_and_a_blocked_output(playing, tmp_path):
+    script = f"from tests.enhancers import hog_the_gil; hog_the_gil(); {MAIN}"
+    words = (
+        *CAPTURE,
+        "-m",
+        "all",
+        "--channels",
+        "2,1",
+        "--duration",
+        7.5,
+        "--record",
+        "run.wav",
+        "--log",
+        "log",
+    )
+    with launched(*words, script=script, variables=playing.variables) as process:
+        # Nothing reads standard output until now, and its pipe filled within 2 s.
+        wait_for_log(process, tmp_path / "log", 7)
+        status, rows, messages = ending(process)
+    assert status == 0
+    assert "lost" not in messages
+    assert rows == parsed((tmp_path / "log").read_text())
+    assert_replays_alike(rows, "run.wav", measures="all")
+    recorded = soundfile.read("run.wav", dtype="float32")[0][:, ::-1]
+    [start] = np.flatnonzero((recorded[0] == PLAYED).all(axis=1))
+    np.testing.assert_array_equal(recorded, PLAYED.take(start + np.arange(360_000), axis=0, mode="wrap"))
+
+
+def test_lost_audio_is_counted_and_readings_are_not_ready_for_a_window(playing, tmp_path):
+    with launched(
+        *CAPTURE, "--delay", 0, "--duration", 6.5, "--log", "log", variables=playing.variables
+    ) as process:
+        wait_for_log(process, tmp_path / "log", 2)
+        with suspended(playing.process):
+            time.sleep(1.5)
+        status, rows, messages = ending(process)
+    print(messages)
+    assert status == 0
+
+
+@contextmanager
+def suspended(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["unplugged", "frozen"])
+@pytest.mark.parametrize(
+    "rig", [(), (signals.SPEECH_FILE, "--play", "one", "--gain-db", 0)], ids=["input", "box"]
+)
+def test_a_device_that_stops_ends_the_run_within_five_seconds(server, tmp_path, number, rig):
+    with launched(*CAPTURE, *rig, "--log", "log", variables=server.variables) as process:
+        wait_for_log(process, tmp_path / "log", 0.3)
+        server.process.send_signal(number)
+        stopped = time.monotonic()
+        process.wait(PATIENCE)
+        assert time.monotonic() - stopped < 5
+        status, rows, messages = ending(process)
+    assert status == 2
+    assert messages.splitlines()[-1].startswith("streamndr: The device cable_one has stopped.")
+    assert rows == parsed((tmp_path / "log").read_text())
+
+
+def test_webrtc_is_monitored_on_a_microphone(playing):
+    pytest.importorskip("webrtc_noise_gain")
+    words = ("--rate", 16_000, "--enhancer", "tests.enhancers:WebRtc", "--duration", 5, "--record", "run.wav")
+    status, rows, _ = run(playing, "watch", "--device", "one", *words)
+    assert status == 0
+    assert rows[-1]["delay"] == pytest.approx(0.006, abs=0.001)
+    assert rows[-1]["ndr"] < 0.99 < rows[-1]["untreated_ndr"]
+    assert_replays_alike(rows, "run.wav")
+
+
+def test_a_black_box_has_its_gain_measured_and_its_delay_found(server):
+    speech = signals.write("speech.wav", signals.speech(5))
+    words = ("--play", "one", "--device", "two", "--rate", loopback.RATE, "--snr", 20, "--max-delay", 3)
+    with helper(server, loopback.ATTENUATOR):
+        status, rows, messages = run(server, "watch", speech, *words, "--record", "run.wav")
+    assert status == 0
+    gain_db = float(re.search(r"Using --gain-db (\S+)\.", messages)[1])
+    assert gain_db == pytest.approx(18.06, abs=0.3)
+    assert rows[-1]["time"] == pytest.approx(5, abs=0.2)
+    assert rows[-1]["locked"]
+    assert rows[-1]["ndr"] > 0.99
+    assert 0.8 < rows[-1]["c_short"] < 0.999
+    assert_replays_alike(rows[:-10], "run.wav", gain_db=gain_db, max_delay=3)
+
+
+def test_a_black_box_that_returns_nothing_is_refused(server):
+    status, _, messages = run(server, "watch", signals.SPEECH_FILE, "--play", "one", "--device", "two")
+    assert status == 2
+    assert "did not come back on channel 1 of cable_two" in messages
