@@ -60,8 +60,8 @@ class BlackBox:
         if not scores.locked or not math.isfinite(scores.level_db):
             raise OSError(
                 f"The speech played to {self.output.name} did not come back on channel {self.channel + 1} of "
-                f"{self.input.name}.\nCheck the routing and the volume, or give --max-delay if it takes longer "
-                f"than {longest_delay:g} s, or --gain-db to go on regardless."
+                f"{self.input.name}.\nCheck the routing and the volume. Give --max-delay if it takes over "
+                f"{longest_delay:g} s, or --gain-db to go on regardless."
             )
         return round(-scores.level_db, 2)
 

@@ -62,7 +62,7 @@ class SoundFile:
 
 
 class Noise:
-    """Endless noise: "pink", "white", "none" or a file, scaled to lie `snr_db` under speech with an RMS of 1."""
+    """Endless noise: "pink", "white", "none" or a file, `snr_db` under speech with an RMS of 1."""
 
     def __init__(self, kind: FilePath, snr_db: float, rate: int) -> None:
         self.description = "no noise"

@@ -13,7 +13,7 @@ class Resampler:
     def __init__(self, rate: int, new_rate: int) -> None:
         common = math.gcd(rate, new_rate)
         self._up, self._down = new_rate // common, rate // common
-        # The filter's reach, rounded up to whole periods of `down` so that each cut falls on an output sample.
+        # The filter's reach, in whole periods of `down` so that each cut falls on an output sample.
         reach = 10 * max(self._up, self._down) / self._up
         self._context = math.ceil(reach / self._down) * self._down
         self._held = np.zeros(self._context, np.float32)

@@ -149,7 +149,7 @@ class Session:
         )
 
     def _has_outrun(self, tail: Block) -> bool:
-        """Tell whether the longer stream has passed the end of the other, once the delay is allowed for."""
+        """Tell whether the longer stream has passed the end of the other, allowing for the delay."""
         clean_end = self.seconds + len(tail.clean) / self.source.rates[0]
         processed_end = self._counts[1] / self.source.rates[1] - self._delay
         if not len(tail.clean):

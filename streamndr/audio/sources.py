@@ -89,7 +89,7 @@ class _Request:
 def open_source(
     paths: list[FilePath], inputs: Inputs, settings: Settings, resources: ExitStack, *, measure_gain: bool
 ) -> Source:
-    """Open the source, which `resources` will close. No audio flows yet, but for a black box's calibration."""
+    """Open a source that `resources` will close. No audio flows yet, except to measure a gain."""
     given: Any = {name: value for name, value in inputs.items() if value is not None and value is not False}
     _check_values(given)
     request = _Request(paths, given, settings, resources)

@@ -32,7 +32,7 @@ class Timekeeper:
         return self._idle > DEAD_SECONDS
 
     def check(self, done: int, now: float) -> int:
-        """Take the frames that the device had done by `now`, and return how many it newly turns out to lack."""
+        """Take the frames that the device had done by `now`, and return how many are newly found lost."""
         elapsed = 0.0 if self._checked is None else now - self._checked
         advanced = done > self._done
         self._done, self._checked = done, now

@@ -33,7 +33,7 @@ class History:
         self._values[:, slots[kept] % size] = np.array([readings[name] for name in self._names])[:, kept]
 
     def columns(self, count: int) -> list[list[float]]:
-        """Each measure's means over `count` spans, oldest first. Spans are fixed in time, so nothing shimmers."""
+        """Each measure's means over `count` spans, which are fixed in time so that nothing shimmers."""
         size = self._values.shape[1]
         ages = np.arange(size)
         slots = self._newest - ages

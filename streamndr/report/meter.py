@@ -92,7 +92,7 @@ class Meter:
         ]
 
     def _measure_lines(self, width: int, rows_each: int) -> list[Line]:
-        """A line of column heads, and then each measure: its figures on the left and its history on the right."""
+        """Column heads, and then each measure: its figures on the left and its history on the right."""
         is_tall = rows_each > 3
         rows = rows_each - 1 if rows_each > 2 else rows_each
         label_width = max(len(self._label(measure, width)) for measure in self._measures)

@@ -4,11 +4,10 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 from streamndr.audio.growing import write_all
 
-BACKLOG_BYTES = 1 << 22
+BACKLOG_LETTERS = 1 << 22
 """Several minutes of readings. Past this the run waits for its reader."""
 PATIENCE = 0.5
 
@@ -19,11 +18,10 @@ class Outlet:
     def __init__(self, is_hurried: Callable[[], bool]) -> None:
         """While `is_hurried`, as after a signal, a reader who takes nothing is not waited for."""
         self._is_hurried = is_hurried
-        self.encoding = sys.stdout.encoding
-        sys.stdout.flush()
-        # Unbuffered, since a write that is stuck while it holds the buffer's lock would hang the exit.
-        self._file: Any = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
-        self._waiting: deque[bytes | None] = deque()
+        self._stream = sys.stdout
+        self._stream.flush()
+        self.encoding = self._stream.encoding or "utf-8"
+        self._waiting: deque[str | None] = deque()
         self._backlog = 0
         self._error: OSError | None = None
         self._changed = threading.Condition()
@@ -34,19 +32,19 @@ class Outlet:
         return not self._backlog
 
     def write(self, text: str) -> None:
-        if data := text.encode(self.encoding, "replace"):
-            self._wait_for(BACKLOG_BYTES)
-            self._queue(data)
+        self._wait_for(BACKLOG_LETTERS)
+        if text:
+            self._queue(text)
 
     def close(self) -> None:
         """Wait until everything is written."""
         self._queue(None)
         self._wait_for(0)
 
-    def _queue(self, data: bytes | None) -> None:
+    def _queue(self, text: str | None) -> None:
         with self._changed:
-            self._waiting.append(data)
-            self._backlog += len(data or b"")
+            self._waiting.append(text)
+            self._backlog += len(text or "")
             self._changed.notify_all()
 
     def _wait_for(self, backlog: int) -> None:
@@ -57,17 +55,24 @@ class Outlet:
         if self._error:
             raise self._error
 
+    def _send(self, text: str) -> None:
+        # Past the buffer, since a write that is stuck while it holds the buffer's lock would hang the exit.
+        if file := getattr(getattr(self._stream, "buffer", None), "raw", None):
+            write_all(file, text.encode(self.encoding, "replace"))
+        else:
+            self._stream.write(text)
+
     def _drain(self) -> None:
         while not self._error:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)
-                data = self._waiting.popleft()
-            if data is None:
+                text = self._waiting.popleft()
+            if text is None:
                 return
             try:
-                write_all(self._file, data)
+                self._send(text)
             except OSError as error:
                 self._error = error
             with self._changed:
-                self._backlog -= len(data)
+                self._backlog -= len(text)
                 self._changed.notify_all()

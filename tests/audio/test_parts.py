@@ -114,7 +114,7 @@ def test_the_callback_plays_what_was_supplied_and_then_marked_silence():
 
 
 def keep_time(seconds_done, until, polls=None):
-    """Poll a device that has done `seconds_done(now)`, in 25 ms buffers. Return each loss and its position."""
+    """Poll a device that has done `seconds_done(now)`, in 25 ms buffers. Return the losses too."""
     keeper, losses = Timekeeper(1000, 0.1), []
     for now in np.arange(0, until, 0.053) if polls is None else polls:
         position = keeper.vouched

@@ -1,0 +1,126 @@
+"""What `streamndr watch` costs: with the meter on a sound device, and piped on files.
+
+    python -m bench.live [SECONDS]
+
+The first part reads /proc, and needs PulseAudio and PortAudio for the tests' private loopback.
+"""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+import tempfile
+import termios
+import threading
+import time
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import streamndr
+from streamndr.cli import main
+from streamndr.report.text import columns
+from tests import loopback, signals
+from tests.live import launched
+
+SETTLING_SECONDS = 5
+FILE_SECONDS = 600
+
+
+def usage(process):
+    """Seconds of CPU in all threads, and resident megabytes."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    ticks, pages = int(fields[11]) + int(fields[12]), int(fields[21])
+    return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def metered(server, seconds, *options):
+    """Run the meter on an 80x24 terminal, and return its share of a core and its memory over time."""
+    terminal, inside = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    words = ("watch", "--device", "one", "--rate", loopback.RATE, *options)
+    variables = server.variables | {"TERM": "xterm-256color"}
+    with launched(*words, stdout=inside, variables=variables) as process:
+        os.close(inside)
+        os.read(terminal, 1)
+        threading.Thread(target=discard, args=[terminal], daemon=True).start()
+        time.sleep(SETTLING_SECONDS)
+        samples = [usage(process)]
+        for _ in range(2):
+            time.sleep(seconds / 2)
+            samples.append(usage(process))
+        process.send_signal(signal.SIGTERM)
+        lost = b"lost" in process.stderr.read()
+    share = (samples[-1][0] - samples[0][0]) / seconds
+    return [f"{share:.1%}", *(f"{memory:.1f}" for _, memory in samples), "yes" if lost else "no"]
+
+
+def discard(terminal):
+    with suppress(OSError):
+        while os.read(terminal, 1 << 16):
+            pass
+
+
+def meter_table(folder, seconds):
+    played = signals.write(folder / "played.wav", np.column_stack(signals.pair(24, 48_000)), 48_000)
+    keeping = ("--min", "ndr=0.7", "--log", folder / "log.csv", "--record", folder / "run.wav")
+    cases = {"default": (), "with an alarm, a log and a recording": keeping, "-m all": ("-m", "all")}
+    rows = [["the meter at 48 kHz", "of a core", "MB at first", "midway", "at last", "audio lost"]]
+    with (
+        loopback.running() as server,
+        launched(played, script=loopback.PLAYER, variables=server.variables, stdout=subprocess.DEVNULL),
+    ):
+        rows += [[name, *metered(server, seconds, *options)] for name, options in cases.items()]
+    return columns(rows)
+
+
+def best_time(job):
+    times = []
+    for _ in range(3):
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def decode(path):
+    for _ in soundfile.blocks(path, 1 << 16, dtype="float32"):
+        pass
+
+
+def piped(*words):
+    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
+        assert main(["watch", *map(str, words)]) in (0, 1)
+
+
+def file_row(folder, rate, suffix):
+    both = np.tile(np.column_stack(signals.pair(20, rate)), (FILE_SECONDS // 20, 1))
+    path = signals.write(folder / f"both.{suffix}", both, rate, "PCM_16")
+    floor = best_time(lambda: decode(path))
+    jobs = [
+        lambda: list(streamndr.watch(path).updates()),
+        lambda: piped(path, "--every", 1),
+        lambda: piped(path),
+        lambda: piped(path, "--min", "ndr=0.7"),
+    ]
+    return [
+        f"{suffix}, {rate} Hz",
+        f"{1000 * floor:.0f} ms",
+        *(f"{best_time(job) / floor:.1f}x" for job in jobs),
+    ]
+
+
+def file_table(folder):
+    heads = [f"{FILE_SECONDS} s of stereo", "decoding", "arrays", "--every 1", "JSON lines", "with an alarm"]
+    rows = [file_row(folder, rate, suffix) for suffix in ("flac", "wav") for rate in (16_000, 48_000)]
+    return columns([heads, *rows])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        if loopback.is_available():
+            print(meter_table(Path(name), float(sys.argv[1]) if sys.argv[1:] else 60), end="\n\n")
+        print(file_table(Path(name)))
