@@ -62,7 +62,7 @@ def _configure(folder):
         f'capture.pcm {{ type pulse; device "{cable}.monitor" }} }}\n'
         for cable in CABLES
     )
-    (folder / "alsa.conf").write_text(devices)
+    (folder / "alsa.conf").write_text(f"{devices}pcm.default {CABLES[0]}\n")  # PortAudio needs a default.
     (folder / "client.conf").write_text(f"autospawn = no\ncookie-file = {folder}/cookie\n")
     return {
         "ALSA_CONFIG_PATH": str(folder / "alsa.conf"),

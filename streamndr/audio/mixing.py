@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class SoundFile:
     rate: int
     channel: int | None = None
 
-    def blocks(self, *, loop: bool = False) -> Iterator[Samples]:
+    def blocks(self, *, loop: bool = False) -> Generator[Samples, None, None]:
         name = name_of(self.path)
         while True:
             with open_audio(self.path) as sound:

@@ -5,13 +5,13 @@ The callback needs no GIL, so a busy or blocked interpreter costs no audio until
 
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
 
 from streamndr.audio.blocks import Samples
 from streamndr.native.atomics import fence
 from streamndr.native.entries import load_c_function
+from streamndr.native.foreign import floats_at, ints_at
 
 RING_SECONDS = 30
 
@@ -34,27 +34,27 @@ PA_LOSS_FLAGS = 0b0111  # input underflow, input overflow, output underflow
 
 # PaStreamCallback: input, output, frame count, times, status flags, user data.
 _FLOATS = types.CPointer(types.float32)
-_SIGNATURE = types.intc(_FLOATS, _FLOATS, types.ulong, types.voidptr, types.ulong, types.voidptr)
+_SIGNATURE = types.intc(_FLOATS, _FLOATS, types.ulong, types.intp, types.ulong, types.intp)
 
 
-def _callback(captured: Any, to_play: Any, count: int, times: Any, flags: int, memory: Any) -> int:
-    header = numba.carray(memory, HEADER_SLOTS, np.int64)
+def _callback(captured: Any, to_play: Any, count: int, times: int, flags: int, address: int) -> int:
+    header = ints_at(address, HEADER_SLOTS)
     capacity, channels = header[CAPACITY], header[DEVICE_CHANNELS]
-    floats = numba.carray(memory, 2 * HEADER_SLOTS + FRAME_WIDTH * capacity, np.float32)
+    frames = floats_at(address + 8 * HEADER_SLOTS, FRAME_WIDTH * capacity)
     done, supplied = header[DONE], header[SUPPLIED]
     fence()
     for index in range(np.int64(count)):
-        frame = 2 * HEADER_SLOTS + FRAME_WIDTH * ((done + index) % capacity)
+        frame = FRAME_WIDTH * ((done + index) % capacity)
         starved = header[IS_OUTPUT] != 0 and done + index >= supplied
-        floats[frame + FAULT] = starved or (index == 0 and flags & PA_LOSS_FLAGS != 0)
+        frames[frame + FAULT] = starved or (index == 0 and flags & PA_LOSS_FLAGS != 0)
         if starved:
-            floats[frame + FIRST] = floats[frame + SECOND] = 0
+            frames[frame + FIRST] = frames[frame + SECOND] = 0
         if header[IS_OUTPUT]:
             for channel in range(channels):
-                to_play[index * channels + channel] = floats[frame + SECOND]
+                to_play[index * channels + channel] = frames[frame + SECOND]
         else:
-            floats[frame + FIRST] = captured[index * channels + header[FIRST_CHANNEL]]
-            floats[frame + SECOND] = captured[index * channels + header[SECOND_CHANNEL]]
+            frames[frame + FIRST] = captured[index * channels + header[FIRST_CHANNEL]]
+            frames[frame + SECOND] = captured[index * channels + header[SECOND_CHANNEL]]
     fence()
     header[DONE] = done + np.int64(count)
     return PA_CONTINUE

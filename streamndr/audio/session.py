@@ -156,8 +156,8 @@ class Session:
             return processed_end > clean_end + TICK
         if clean_end > processed_end + SHORTFALL and not self._trim:
             raise ValueError(
-                f"The processed audio ended at {max(processed_end, 0):.1f} s, over {SHORTFALL:g} s before the "
-                "clean audio. If that is expected, give --trim."
+                f"The processed audio ended at {max(processed_end, 0):.1f} s, over {SHORTFALL:g} s before "
+                "the clean audio. If that is expected, give --trim."
             )
         return clean_end > processed_end + SHORTFALL
 

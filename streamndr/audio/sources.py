@@ -17,10 +17,9 @@ from streamndr.audio.feeds import STANDARD_INPUT, FileFeed, Raw, is_pipe, name_o
 from streamndr.audio.mixing import Level, Mixer, Noise, SoundFile
 from streamndr.audio.raw import RAW_FORMATS
 from streamndr.files import open_audio
-from streamndr.options import Settings
+from streamndr.options import HIGHEST_RATE, LOWEST_RATE, Settings
 from streamndr.saving import FilePath
 
-LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 LARGEST_BLOCK = 1 << 20
 
 
@@ -200,7 +199,7 @@ def _check_values(inputs: dict[str, Any]) -> None:
                 )
             inputs[name] = int(inputs[name])
     channels = inputs.get("channels", (0, 1))
-    if len(channels) != 2 or not all(isinstance(n, numbers.Integral) and n >= 0 for n in channels):
+    if len(channels) != 2 or not all(isinstance(n, numbers.Integral) and int(n) >= 0 for n in channels):
         raise ValueError(
             f"channels must be the clean and the processed one, such as (0, 1), not {channels!r}."
         )

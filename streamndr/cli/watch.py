@@ -9,6 +9,7 @@ streamndr watch clean.wav --enhancer denoise:run    your Python function, on spe
 """
 
 import argparse
+from typing import Any
 
 from streamndr.audio.raw import RAW_FORMATS
 from streamndr.cli import arguments, live
@@ -61,7 +62,9 @@ def run(args: argparse.Namespace) -> int:
     paths = [path for path in (args.clean, args.processed) if path is not None]
     read = ["/dev/stdin" if path == "-" else path for path in paths]
     outputs = live.outputs(args, [*read, args.noise, args.model])
-    chosen = {name: getattr(args, name) for name in Inputs.__annotations__} | arguments.monitor_options(args)
+    chosen: Any = {name: getattr(args, name) for name in Inputs.__annotations__} | arguments.monitor_options(
+        args
+    )
     if args.play is not None and args.gain_db is None:
         say("Playing a few seconds without noise, to measure the gain.")
     with Session(

@@ -196,6 +196,6 @@ def _frequencies(centres: list[float], bar_width: int) -> str:
     for band, centre in enumerate(centres):
         column = AXIS + band * bar_width
         label = f"{centre:.0f}" if centre < 1000 else f"{centre / 1000:.1f}k"
-        if column > len(line) and band % math.ceil(6 / bar_width) == 0:
+        if band % math.ceil(6 / bar_width) == 0 and band * bar_width + len(label) <= len(centres) * bar_width:
             line = line.ljust(column) + label
     return line

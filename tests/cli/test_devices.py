@@ -57,7 +57,7 @@ def assert_replays_alike(rows, recording, **options):
 
 def test_devices_are_listed_and_wrong_choices_get_a_plain_message(server):
     status, [devices], _ = run(server, "devices", "--format", "json")
-    assert (status, [device["name"] for device in devices]) == (0, list(loopback.CABLES))
+    assert (status, [device["name"] for device in devices]) == (0, [*loopback.CABLES, "default"])
     for words, message in [
         (["--device", "usb"], "No input device matches 'usb'. `streamndr devices` lists them."),
         (["--device", "CABLE"], "Give the number of one: 0 (cable_one), 1 (cable_two)."),
