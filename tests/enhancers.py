@@ -44,6 +44,15 @@ class BreaksLater:
         return block if next(self.calls) < 300 else block[len(block)]
 
 
+class Stalling:
+    def __init__(self):
+        self.calls = itertools.count()
+
+    def __call__(self, block):
+        time.sleep(2 if next(self.calls) == 200 else 0)
+        return block
+
+
 class Buffering:
     """Returns whole half seconds, as int16 in memory that it reuses, after 20 ms of silence."""
 

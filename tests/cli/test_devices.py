@@ -96,25 +96,48 @@ def test_no_audio_is_lost_to_a_held_gil_and_a_blocked_output(playing, tmp_path):
     np.testing.assert_array_equal(recorded, PLAYED.take(start + np.arange(360_000), axis=0, mode="wrap"))
 
 
-def test_lost_audio_is_counted_and_readings_are_not_ready_for_a_window(playing, tmp_path):
-    with launched(
-        *CAPTURE, "--delay", 0, "--duration", 6.5, "--log", "log", variables=playing.variables
-    ) as process:
-        wait_for_log(process, tmp_path / "log", 2)
-        with suspended(playing.process):
-            time.sleep(1.5)
+def test_an_overrun_is_counted_keeps_time_and_is_not_ready_for_a_window(playing):
+    # A ring of 2 s, one of them spare, and an enhancer that stops for 2 s.
+    script = f"from streamndr.audio import ring; ring.RING_SECONDS = 2; {MAIN}"
+    words = (
+        *CAPTURE,
+        "--enhancer",
+        "tests.enhancers:Stalling",
+        "--delay",
+        0,
+        "--duration",
+        6,
+        "--record",
+        "run.wav",
+    )
+    with launched(*words, script=script, variables=playing.variables) as process:
         status, rows, messages = ending(process)
-    print(messages)
     assert status == 0
+    assert "Audio was lost at 0:0" in messages
+    recorded = soundfile.read("run.wav", dtype="float32")[0][:, 0]
+    lost = np.flatnonzero(recorded == 0) / loopback.RATE
+    assert float(re.search(r"(\S+) s of audio lost in 1 gap", messages)[1]) == pytest.approx(
+        len(lost) / loopback.RATE, abs=0.01
+    )
+    assert not any(row["ready"] for row in rows if lost[0] < row["time"] < lost[-1] + 1.5)
+    assert any(row["ready"] for row in rows if row["time"] < lost[0])
+    assert rows[-1]["ready"]
+    [start] = np.flatnonzero((PLAYED[:-1, 0] == recorded[0]) & (PLAYED[1:, 0] == recorded[1]))
+    np.testing.assert_array_equal(
+        recorded[-100:], PLAYED[:, 0].take(start + np.arange(287_900, 288_000), mode="wrap")
+    )
 
 
-@contextmanager
-def suspended(process):
-    process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
+def test_a_suspended_black_box_run_reports_the_time_that_it_did_not_play(server, tmp_path):
+    words = (*CAPTURE, signals.SPEECH_FILE, "--play", "one", "--gain-db", 0, "--duration", 4, "--log", "log")
+    with launched(*words, variables=server.variables) as process:
+        wait_for_log(process, tmp_path / "log", 1.5)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(1)
         process.send_signal(signal.SIGCONT)
+        status, _, messages = ending(process)
+    assert status == 0
+    assert 0.6 < float(re.search(r"(\S+) s of audio lost", messages)[1]) < 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["unplugged", "frozen"])
