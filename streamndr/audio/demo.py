@@ -18,9 +18,9 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(0, -6, "gentle", "The filter removes noise and keeps the speech: NDR stays high."),
-    Stage(9, 4, "stronger", "Weak bands lose speech along with the noise, and NDR slips."),
-    Stage(16, 14, "too aggressive", "The noise is gone, but so is much of the speech: NDR falls."),
+    Stage(0, -4, "gentle", "Some noise goes and the speech stays. NDR is 1 when none is removed."),
+    Stage(7, 2, "stronger", "Weak bands lose speech along with the noise, and NDR slips."),
+    Stage(15, 9, "too aggressive", "The noise is gone, but so is much of the speech: NDR falls."),
 )
 
 

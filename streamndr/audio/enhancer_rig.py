@@ -1,6 +1,7 @@
 """An enhancer in the loop: speech plus noise goes through the user's function."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -27,7 +28,9 @@ class EnhancerRig:
         self._given = self._returned = 0
 
     def source(self, *, is_live: bool) -> Source:
-        title = f"{self._enhancer.name} on {self._speech.name} with {self._mixer.noise.description}"
+        title = (
+            f"{self._enhancer.name} on {Path(self._speech.name).name} with {self._mixer.noise.description}"
+        )
         return Source(title, (self._speech.rate,) * 2, self._blocks, is_live, has_untreated=True)
 
     def _blocks(self, seconds: float) -> Iterator[Block]:

@@ -136,6 +136,14 @@ def name_of(path: FilePath) -> str:
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
 
 
+def short_names(*names: str) -> list[str]:
+    """The last part of each path, or as many parts as tell them apart."""
+    parts = [Path(name).parts for name in names]
+    depths = range(1, max(map(len, parts)) + 1)
+    depth = next((depth for depth in depths if len({path[-depth:] for path in parts}) == len(parts)), 1)
+    return [str(Path(*path[-depth:])) for path in parts]
+
+
 def is_pipe(path: FilePath) -> bool:
     """Tell whether reading `path` may have to wait for another program."""
     if path != STANDARD_INPUT:

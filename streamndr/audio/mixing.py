@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class Noise:
         elif kind != "none":
             file = SoundFile(kind, rate)
             self._blocks, level = file.blocks(loop=True), file.level()
-            self.description = f"{name_of(kind)} at {snr_db:g} dB SNR"
+            self.description = f"{Path(kind).name} at {snr_db:g} dB SNR"
         self._gain = 10 ** (-snr_db / 20) / level.rms
         self.peak = self._gain * level.peak
         self._waiting = SampleQueue()

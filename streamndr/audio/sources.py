@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypedDict
 
 from streamndr.audio import pairing
@@ -13,7 +14,7 @@ from streamndr.audio.blocks import Feed, Source
 from streamndr.audio.devices import find_device
 from streamndr.audio.enhancer import load_enhancer
 from streamndr.audio.enhancer_rig import EnhancerRig
-from streamndr.audio.feeds import STANDARD_INPUT, FileFeed, Raw, is_pipe, name_of, open_feeds
+from streamndr.audio.feeds import STANDARD_INPUT, FileFeed, Raw, is_pipe, name_of, open_feeds, short_names
 from streamndr.audio.mixing import Level, Mixer, Noise, SoundFile
 from streamndr.audio.raw import RAW_FORMATS
 from streamndr.files import open_audio
@@ -110,7 +111,8 @@ def _two_files(request: _Request) -> Source:
     clean, processed = request.open_feeds(raw_channels=1)
     blocks = partial(pairing.from_feeds, (clean, processed), request.inputs.get("channel"))
     is_live = any(map(is_pipe, request.paths))
-    return Source(f"{processed.name} against {clean.name}", (clean.rate, processed.rate), blocks, is_live)
+    title = " against ".join(short_names(processed.name, clean.name))
+    return Source(title, (clean.rate, processed.rate), blocks, is_live)
 
 
 def _one_file(request: _Request) -> Source:
@@ -127,7 +129,7 @@ def _one_file(request: _Request) -> Source:
     if channels and max(channels) >= feed.channels:
         raise ValueError(f"{has}, and this needs {max(channels) + 1}.")
     blocks = partial(pairing.from_channels, feed, channels or (0, 1))
-    return Source(feed.name, (feed.rate, feed.rate), blocks, is_pipe(request.paths[0]))
+    return Source(Path(feed.name).name, (feed.rate, feed.rate), blocks, is_pipe(request.paths[0]))
 
 
 def _device(request: _Request) -> Source:

@@ -29,7 +29,8 @@ class DeviceFeed:
         self.name, self.channels = device.name, len(picked) if picked else 1
         self.rate = rate or device.rate
         direction: Direction = "input" if picked else "output"
-        opened = max(picked) + 1 if picked else min(device.outputs, 2)
+        # A sound server that is asked for one channel gives a mix of both, and not the first.
+        opened = max(min(device.channels(direction), 2), max(picked or (0,)) + 1)
         if opened > device.channels(direction):
             raise ValueError(
                 f"{device.name} has too few input channels: {device.inputs}, and this needs {opened}. "

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.limits import Limit
 
-HOP_SECONDS = 0.008
 RELEASE_SECONDS = 2.0
 """Speech must be within the limit for this long, or for the hold if that is longer, to end an alarm."""
 WORST_BANDS = 3
@@ -33,16 +33,20 @@ class Alarm:
     cut_short: bool = False
     """The run ended, and the limit was still broken."""
 
+    @property
+    def breach(self) -> str:
+        return f"{self.limit.name} {'under' if self.limit.is_minimum else 'over'} {self.limit.bound:g}"
+
     def describe(self, started: datetime | None = None) -> str:
         """Say it in a line, with the time of day too if the run `started` at a known one."""
-        side = "under" if self.limit.is_minimum else "over"
-        what = f"{self.limit.name} {side} {self.limit.bound:g}"
         bands = ", ".join(f"{centre:.0f}" for centre in self.worst_bands)
         worst = f"worst {self.worst:.3f}" + (f", in the bands at {bands} Hz" if bands else "")
         if self.ended is None:
-            return f"Alarm began at {moment(self.began, started)}: {what}, {worst}."
+            return f"Alarm began at {moment(self.began, started)}: {self.breach}, {worst}."
         how = "was still on" if self.cut_short else "ended"
-        return f"Alarm {how} at {moment(self.ended, started)}: {what} from {moment(self.began)}, {worst}."
+        return (
+            f"Alarm {how} at {moment(self.ended, started)}: {self.breach} from {moment(self.began)}, {worst}."
+        )
 
 
 def moment(seconds: float, started: datetime | None = None) -> str:

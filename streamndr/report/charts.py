@@ -40,7 +40,8 @@ def gauge(share: float, width: int, style: str) -> Line:
 
 def bars(shares: Sequence[float], styles: Sequence[str], height: int, bar_width: int = 1) -> list[Line]:
     """A bar chart of `shares`, from 0 to 1. A 0 is still a sliver, and a NaN is a dot."""
-    eighths = [0 if math.isnan(share) else max(round(8 * height * min(share, 1)), 1) for share in shares]
+    top = 8 * height - 1  # A full bar must not merge with the chart above it.
+    eighths = [0 if math.isnan(share) else max(round(top * min(share, 1)), 1) for share in shares]
     solid = max(bar_width - 1, 1)
     cells = [(glyph * solid).ljust(bar_width) for glyph in _EIGHTHS]
     bottom_cells = ["·".ljust(bar_width), *cells[1:]]

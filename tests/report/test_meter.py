@@ -79,9 +79,9 @@ def test_removed_bands_have_short_bars_and_an_alarm_is_named(tmp_path):
     path = stereo(tmp_path, clean, signals.scale_band(clean, 16_000, 900, 4000))
     lines = screen(meter_after(path, limits=[Limit("ndr", 0.7, is_minimum=True)])[0])
     top = lines[1 + next(row for row, line in enumerate(lines) if "per band" in line)]
-    assert top[4:34] == "██ " * 10
+    assert top[4:34] == "▇▇ " * 10
     assert top[43:].isspace()
-    assert "ALARM  --min ndr=0.7" in lines[-1]
+    assert "ALARM  ndr under 0.7 since 0:0" in lines[-1]
 
 
 def test_a_title_stays_text():
