@@ -6,12 +6,6 @@
 typedef int64_t (*push_function)(void *state, int64_t state_bytes, const float *clean, int64_t clean_count,
                                  const float *processed, int64_t processed_count, void *out, int64_t out_bytes);
 
-/* A row of a monitor with the default measures. */
-struct reading {
-    double time, ndr, c_short, delay;
-    uint8_t locked, ready, active;
-};
-
 struct job {
     push_function push;
     void *state;
@@ -59,10 +53,4 @@ int64_t run(push_function push, void *state, int64_t state_bytes, const float *c
     pthread_join(thread, NULL);
     *counted = job.allocations;
     return job.rows;
-}
-
-int64_t reading_size(void) { return sizeof(struct reading); }
-
-double c_short_if_ready(const struct reading *rows, int64_t index) {
-    return rows[index].ready ? rows[index].c_short : -1;
 }

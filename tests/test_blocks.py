@@ -44,10 +44,13 @@ def test_fixed_block_sizes_give_the_bits_of_one_long_push(sizes, delay):
     streams.assert_same_scores(cut.summary(), whole.summary())
 
 
-@given(SIZES, SIZES, st.integers(-2000, 2000))
-def test_any_cutting_gives_the_same_bits_while_the_delay_is_found(clean_sizes, processed_sizes, lag):
-    clean = signals.speech(4)
-    processed = signals.delayed(signals.mix(clean), lag)
+@settings(max_examples=15)
+@given(SIZES, SIZES, st.floats(-0.4, 0.4), st.floats(-0.5, 0.5), st.floats(-2e-4, 2e-4))
+def test_any_cutting_gives_the_same_bits_while_the_delay_is_followed(
+    clean_sizes, processed_sizes, delay, jump, drift
+):
+    clean, time = signals.speech(8), np.arange(8 * 16_000) / 16_000
+    processed = np.interp(time - delay - drift * time - jump * (time > 3), time, signals.mix(clean))
     whole, cut = (streamndr.Monitor(16_000, measures="all") for _ in range(2))
     expected = streams.run(whole, clean, processed, [len(clean)], [len(processed)])
     streams.assert_same_bits(streams.run(cut, clean, processed, clean_sizes, processed_sizes), expected)

@@ -18,13 +18,17 @@ PUSH = ctypes.CFUNCTYPE(c_int64, *[c_void_p, c_int64] * 4)
 RATE, BLOCK = 48_000, 128
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
+def build(source, folder):
     if not shutil.which("cc"):
         pytest.skip("no C compiler")
-    path, source = tmp_path_factory.mktemp("c") / "callback.so", Path(__file__).with_name("callback.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "-Wall", "-Werror", source, "-o", path], check=True)
+    path, flags = folder / "library.so", ["-shared", "-fPIC", "-pthread", "-Wall", "-Werror"]
+    subprocess.run(["cc", *flags, "-x", "c", "-", "-o", path], input=source, text=True, check=True)
     return path
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return build(Path(__file__).with_name("callback.c").read_text(), tmp_path_factory.mktemp("c"))
 
 
 def speech_with_a_delay():
@@ -52,14 +56,19 @@ def test_c_gets_the_same_bits_as_python(library):
     streams.assert_same_bits(readings, streamndr.Monitor(RATE, measures="all").push(*speech_with_a_delay()))
 
 
-def test_a_row_is_the_documented_struct(library):
-    readings, _ = push_from_c(library, streamndr.Monitor(RATE))
-    c = ctypes.CDLL(str(library))
-    c.c_short_if_ready.argtypes, c.c_short_if_ready.restype = [c_void_p, c_int64], c_double
-    assert c.reading_size() == readings.itemsize
-    assert readings["ready"].any()
-    seen = [c.c_short_if_ready(readings.ctypes.data, index) for index in range(len(readings))]
-    np.testing.assert_array_equal(seen, np.where(readings["ready"], readings["c_short"], -1))
+def test_the_example_in_the_docs_reads_the_rows(tmp_path):
+    page = (processes.CHECKOUT / "docs" / "embedding.md").read_text(encoding="utf-8")
+    on_block = ctypes.CDLL(str(build(page.split("```c\n")[1].split("```")[0], tmp_path))).on_block
+    on_block.argtypes = [c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_int64, c_double]
+    on_block.restype = c_double
+    monitor, twin = streamndr.Monitor(RATE), streamndr.Monitor(RATE)
+    state = monitor.state.ctypes.data, monitor.state.nbytes
+    clean, processed = speech_with_a_delay()
+    for blocks in zip(np.split(clean, 100), np.split(processed / 8, 100), strict=True):
+        ndr = on_block(realtime.PUSH_ADDRESS, *state, *(b.ctypes.data for b in blocks), len(blocks[0]), -1)
+        newest = twin.push(*blocks)[-1]
+        assert ndr == (newest["ndr"] if newest["ready"] else -1)
+    assert 0 < ndr < 1
 
 
 def test_null_pointers_and_negative_sizes_are_errors():

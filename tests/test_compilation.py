@@ -16,6 +16,19 @@ from streamndr.native.compiler import compiled
 def answer():
     return 41
 """
+OVERRUNNING_CALLEE = """
+import numpy as np
+from streamndr.native.compiler import compiled
+from streamndr.native.foreign import floats_at
+from streamndr.native.vectors import load, total
+
+MEMORY = np.ones(16, np.float32)
+ADDRESS = MEMORY.ctypes.data
+
+@compiled
+def answer():
+    return int(total(load(floats_at(np.int64(ADDRESS), 10), 3, 8)))
+"""
 ENTRY_POINT = """
 import ctypes, numba
 from streamndr.dsp.callee import answer
@@ -132,9 +145,15 @@ monitor.latest(), monitor.bands(), monitor.mark_gap(), monitor.finish(), monitor
     processes.python("-c", script)
 
 
+def test_bounds_checks_cover_vector_loads(install):
+    install.callee.write_text(OVERRUNNING_CALLEE)
+    assert "IndexError" not in processes.finish(install.start(NUMBA_BOUNDSCHECK=0))[1]
+    assert "IndexError" in processes.finish(install.start(NUMBA_BOUNDSCHECK=1))[1]
+
+
 KERNEL_TESTS = [
     "tests/test_running_values.py",
-    "tests/test_blocks.py::test_any_cutting_gives_the_same_bits_while_the_delay_is_found",
+    "tests/test_blocks.py::test_any_cutting_gives_the_same_bits_while_the_delay_is_followed",
     "tests/test_blocks.py::test_any_monitor_stays_in_range_and_ignores_the_blocks",
 ]
 

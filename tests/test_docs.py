@@ -4,10 +4,11 @@ import re
 import sys
 import types
 
+import numpy as np
 import pytest
 
 from streamndr import catalogue
-from tests import processes, signals
+from tests import live, loopback, processes, signals
 
 ROOT = processes.CHECKOUT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,6 +38,23 @@ def test_the_examples_run(page, reader):
     for code, runnable in examples(page):
         if runnable:
             exec(code, reader)
+
+
+@pytest.mark.skipif(not loopback.is_available(), reason="PulseAudio or PortAudio is not installed")
+def test_the_sounddevice_callback_reads_a_real_stream(tmp_path):
+    page = (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")
+    section = page.split("## In a sounddevice callback")[1].split("\n## ")[0]
+    script = "import numpy as np, streamndr\nfrom streamndr import realtime\n"
+    script += "".join(code for _, code in EXAMPLE.findall(section))
+    clean = signals.speech(12, loopback.RATE)
+    played = signals.write(tmp_path / "played.wav", np.column_stack([clean, clean / 4]), loopback.RATE)
+    with (
+        loopback.running() as server,
+        live.launched(played, script=loopback.PLAYER, variables=server.variables) as player,
+    ):
+        assert player.stdout.readline()
+        output, _ = processes.python("-c", script, **server.variables)
+    assert "NDR 0.62, Cshort-time 1.00" in output
 
 
 def anchors(page):

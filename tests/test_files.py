@@ -79,6 +79,16 @@ def test_long_files_score_as_their_arrays(tmp_path, delay):
     streams.assert_same_scores(streamndr.score(*paths, measures="all", delay=delay), expected)
 
 
+@pytest.mark.parametrize("suffix", [".mp3", ".flac"])
+def test_a_compressed_file_read_in_blocks_is_what_one_read_gives(tmp_path, suffix):
+    clean = signals.speech(50, 22_050)
+    paths = signals.write(tmp_path / "a.wav", clean, 22_050), tmp_path / f"b{suffix}"
+    soundfile.write(paths[1], clean, 22_050)
+    options = {"delay": 0, "measures": "snr", "l_frames": 1}
+    expected = streamndr.trace(*(soundfile.read(path)[0] for path in paths), 22_050, **options)
+    streams.assert_close(streamndr.trace(*paths, **options), expected, ["snr"])
+
+
 def test_paths_may_be_strings_with_any_suffix_or_none(paths, tmp_path):
     renamed = [
         shutil.copy(path, tmp_path / name) for path, name in zip(paths, ["é [1].mp3", "b"], strict=True)

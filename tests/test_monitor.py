@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import streamndr
-from tests import reference, signals, streams
+from streamndr.model import Model
+from tests import processes, reference, signals, streams
 
 RATE = 16_000
 
@@ -179,6 +180,27 @@ def test_a_copy_made_mid_stream_goes_on_with_the_same_bits(pair, clone, cut):
     expected = streams.run(original, clean[cut:], processed[cut - 700 :])
     streams.assert_same_bits(streams.run(twin, clean[cut:], processed[cut - 700 :]), expected)
     streams.assert_same_scores(twin.summary(), original.summary())
+
+
+def test_a_pickled_monitor_goes_on_in_another_process(pair, tmp_path):
+    monitor, path = streamndr.Monitor(RATE, measures="all"), tmp_path / "saved"
+    monitor.push(*pair)
+    path.write_bytes(pickle.dumps((monitor, pair)))
+    script = (
+        "import pathlib, pickle, sys; path = pathlib.Path(sys.argv[1]);"
+        "monitor, pair = pickle.loads(path.read_bytes()); path.write_bytes(pickle.dumps(monitor.push(*pair)))"
+    )
+    processes.python("-c", script, path)
+    streams.assert_same_bits(pickle.loads(path.read_bytes()), monitor.push(*pair))
+
+
+def test_a_model_adds_its_prediction_to_readings_and_summaries(pair):
+    model = Model(("ndr", "esc"), (4.0, -2.0, -3.0), k_frames=48)
+    monitor = streamndr.Monitor(RATE, measures="c_short", model=model)
+    assert (monitor.names, monitor.settings.k_frames) == (("c_short", "ndr", "esc", "predicted"), 48)
+    for values in monitor.push(*pair), monitor.summary(), streamndr.score(*pair, RATE, model=model):
+        expected = 1 / (1 + np.exp(4 - 2 * values["ndr"] - 3 * values["esc"]))
+        np.testing.assert_allclose(values["predicted"], expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", streams.WHOLE_SIGNAL)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import streamndr
+from streamndr.scoring import score_with_ndr_grid
 from tests import reference, signals, streams
 from tests.streams import STREAMING
 
@@ -37,6 +38,17 @@ def test_at_two_different_rates(rates):
 def test_for_any_k_and_snr_u(k_frames, snr_u_db):
     clean, processed = signals.pair(4.5, 8000)
     assert_follows_reference(clean, processed / 8, 8000, ["ndr"], k_frames=k_frames, snr_u_db=snr_u_db)
+
+
+def test_a_grid_of_k_and_snr_u_from_one_pass():
+    clean, processed = signals.pair(3, 8000)
+    k_grid, snr_u_grid = [1, 48, 256], [0.25, 15]
+    _, grid = score_with_ndr_grid(clean, processed / 8, k_grid, snr_u_grid, 8000, delay=0)
+    expected = [
+        [reference.Pair(clean, processed / 8, 8000, k, snr_u_db=top).summary("ndr") for top in snr_u_grid]
+        for k in k_grid
+    ]
+    np.testing.assert_allclose(grid, expected, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("l_frames", [1, 5, 31, 256, 4096])

@@ -1,7 +1,6 @@
 """What the monitor is timed on: the bundled speech and a noisy copy, repeated without end."""
 
 from collections.abc import Iterator
-from importlib.resources import files
 from typing import Unpack
 
 import numpy as np
@@ -9,6 +8,7 @@ import scipy.signal
 import soundfile
 from numpy.typing import NDArray
 
+from streamndr.audio.demo import SPEECH
 from streamndr.monitor import Monitor
 from streamndr.options import Options
 
@@ -21,8 +21,7 @@ class Material:
     """Clean and noisy speech at one rate."""
 
     def __init__(self, rate: int) -> None:
-        with (files("streamndr") / "data" / "speech.flac").open("rb") as file:
-            speech, native_rate = soundfile.read(file)
+        speech, native_rate = soundfile.read(SPEECH)
         clean = scipy.signal.resample_poly(speech, rate, native_rate)
         noise = np.random.default_rng(0).standard_normal(len(clean)) * np.std(clean) / 10 ** (SNR_DB / 20)
         self.rate = rate

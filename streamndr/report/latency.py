@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from streamndr.report.figures import drawing
 from streamndr.report.text import columns
 from streamndr.saving import FilePath
 
+_PACES = {False: "back to back", True: "paced"}
 _PERCENTILES = {"median": 50, "p99": 99, "p99.9": 99.9, "worst": 100}
 
 LEGEND = """\
@@ -22,11 +24,13 @@ missed: calls that outlasted a block. streams: how many one core could carry."""
 
 def table(result: Result) -> str:
     """Lay out the timings, and then the delays."""
-    header = ["call", *_PERCENTILES, "budget", "missed", "streams"]
+    rows = []
+    for paced, timings in groupby(result.timings, lambda timing: timing.paced):
+        rows += [[_PACES[paced], *_PERCENTILES, "budget", "missed", "streams"], *map(_row, timings)]
     reactions = [[name, *map(_reaction, times.values())] for name, times in result.reactions.items()]
     parts = [
         _title(result),
-        columns([header, *map(_row, result.timings)]),
+        columns(rows),
         f"A reading needs {1e3 * result.look_ahead:.2f} ms of audio past the end of its frame.",
         columns([[f"Muted speech reads under {THRESHOLD} after", "median", "worst"], *reactions]),
     ]
@@ -48,7 +52,7 @@ def plot(results: Sequence[Result], path: FilePath) -> None:
                     100 * np.cumsum(counts[::-1])[::-1] / counts.sum(),
                     color=f"C{callers.index(timing.caller)}",
                     linestyle="-" if timing.paced else ":",
-                    label=_label(timing),
+                    label=f"{timing.caller}, {_PACES[timing.paced]}",
                 )
             axes.axvline(1e6 * result.block / result.rate, color="C3", label="the block's length")
             axes.set(title=_title(result), xlabel="time per call, µs", ylabel="calls at least this slow")
@@ -62,15 +66,11 @@ def _title(result: Result) -> str:
     return f"{result.rate} Hz, blocks of {result.block} samples ({1e3 * result.block / result.rate:.2f} ms)"
 
 
-def _label(timing: Timing) -> str:
-    return f"{timing.caller}, {'paced' if timing.paced else 'back to back'}"
-
-
 def _row(timing: Timing) -> list[str]:
     figures: dict[str, Any] = timing.as_dict()
     streams = figures["streams_per_core"]
     return [
-        _label(timing),
+        f"  {timing.caller}",
         *(f"{1e6 * timing.percentile(percent):.1f}" for percent in _PERCENTILES.values()),
         f"{figures['budget_share']:.2%}",
         f"{figures['missed']}/{figures['calls']}",

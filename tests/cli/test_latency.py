@@ -38,7 +38,7 @@ def test_the_table_and_the_plot_name_every_kind_of_call(capsys, tmp_path):
     assert table.startswith("48000 Hz, blocks of 384 samples (8.00 ms)")
     assert "delays speech by 16.0" in table
     for label in "Monitor.push, back to back", "compiled, paced", "enhancer, paced":
-        assert label in table
+        assert all(words in table for words in label.split(", "))
         assert label in plot.read_text(encoding="utf-8")
 
 
