@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from streamndr.scoring import score as score
     from streamndr.scoring import stoi as stoi
     from streamndr.scoring import trace as trace
+    from streamndr.study.corpus import batch as batch
+    from streamndr.study.fitting import fit as fit
 
 # Names load on first use, so that `streamndr --help` does not wait for Numba.
 _HOMES = {
@@ -23,6 +25,8 @@ _HOMES = {
     "stoi": "scoring",
     "trace": "scoring",
     "watch": "audio.session",
+    "batch": "study.corpus",
+    "fit": "study.fitting",
 }
 __all__ = list(_HOMES)
 

@@ -11,6 +11,7 @@ from streamndr.saving import FilePath, replacing
 
 FORMAT = "streamndr-model"
 VERSION = 1
+WINDOW_OPTIONS = ("k_frames", "l_frames", "snr_u_db")
 _LARGEST_FILE = 1 << 16
 
 
@@ -43,7 +44,7 @@ class Model:
             raise ValueError(
                 f"A model on {', '.join(measures)} needs {len(measures) + 1} finite coefficients, b0 first."
             )
-        for name in ("k_frames", "l_frames", "snr_u_db", "r", "sigma_e", "treatments"):
+        for name in (*WINDOW_OPTIONS, "r", "sigma_e", "treatments"):
             if (value := getattr(self, name)) is not None and not _is_number(value):
                 raise ValueError(f"A model's {name} must be a number, not {value!r}.")
         # Tuples, whatever was passed, keep a model hashable.

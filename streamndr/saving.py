@@ -61,7 +61,7 @@ def naming_failures(path: FilePath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno is None:
+        if error.errno is None or isinstance(error, BrokenPipeError):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
 

@@ -1,0 +1,84 @@
+import math
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+import scipy.stats
+
+import streamndr
+from streamndr.study.comparison import System, differences
+from streamndr.study.pairs import Pair
+from tests import commands, corpora
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = corpora.write_folders(tmp_path_factory.mktemp("corpus"))
+    return root / "clean", root / "noisy", root / "harsh"
+
+
+def test_each_row_is_the_score_of_its_pair(folders):
+    rows = streamndr.batch(*folders, measures=iter(["ndr", "stoi"]), gain_db=-3)
+    assert [row["system"] for row in rows] == ["noisy"] * 3 + ["harsh"] * 3
+    for row in rows:
+        scores = streamndr.score(row["clean"], row["processed"], measures=["ndr", "stoi"], gain_db=-3)
+        assert row == {name: row[name] for name in ("system", "clean", "processed")} | scores.as_dict() | {
+            "error": None
+        }
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: ThreadPoolExecutor(3), lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))],
+)
+def test_any_executor_gives_the_same_rows_and_stays_open(folders, make):
+    with make() as executor:
+        assert streamndr.batch(*folders, executor=executor, model="stoi-ieee") == streamndr.batch(
+            *folders, model="stoi-ieee"
+        )
+        assert executor.submit(abs, -1).result() == 1
+
+
+def test_a_dask_cluster_gives_the_same_rows(folders):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        # Even without a dashboard the scheduler serves its health, by default on every interface.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        result = commands.run("batch", *folders, "--format", "json", "--scheduler", cluster.scheduler_address)
+    assert result.status == 0
+    assert result.json() == streamndr.batch(*folders)
+
+
+def test_a_long_corpus_keeps_its_order_across_tasks(folders, tmp_path):
+    rows = [{"clean": folders[0] / "a.wav", "processed": f"missing{n}.wav", "n": n} for n in range(300)]
+    rows[201]["processed"] = folders[1] / "a.wav"
+    results = streamndr.batch(corpora.write_table(tmp_path / "m.csv", rows))
+    assert [row["n"] for row in results] == [str(n) for n in range(300)]
+    assert [row["n"] for row in results if not row["error"]] == ["201"]
+    assert "missing299.wav" in results[299]["error"]
+
+
+def system(*values):
+    return System("", [(Pair("", clean, clean, "/"), {"ndr": v, "snrloss": v}) for clean, v in values])
+
+
+def test_differences_are_paired_over_the_files_that_all_systems_scored():
+    first = system(("a", 0.5), ("b", 0.6), ("c", 0.9), ("d", 0.1), ("e", 0.3))
+    second = system(("c", 0.7), ("a", 0.4), ("a", 0.8), ("b", 0.8), ("d", 1.0), ("e", 1.0))
+    third = system(("a", 0.5), ("b", 0.6), ("c", 0.9), ("e", math.nan))
+    change, none = differences([first, second, third], "ndr")
+    expected = scipy.stats.ttest_rel([0.6, 0.8, 0.7], [0.5, 0.6, 0.9]).confidence_interval()
+    assert (change.mean - change.margin, change.mean + change.margin) == pytest.approx(tuple(expected))
+    assert (change.files, none.mean, none.margin) == (3, 0, 0)
+
+
+def test_the_worst_file_follows_the_measures_direction():
+    scored = system(("a", 0.5), ("b", 0.1), ("c", 0.9))
+    assert [pair.clean for pair, _ in scored.worst("ndr", 2)] == ["b", "a"]
+    assert [pair.clean for pair, _ in scored.worst("snrloss", 2)] == ["c", "a"]
