@@ -21,6 +21,9 @@ COMMANDS = {
     "score": "score one pair of clean and processed speech",
     "watch": "follow files, pipes, a device or your enhancer as they run",
     "devices": "list the sound devices",
+    "batch": "score a corpus and compare its systems",
+    "fit": "fit and validate a prediction of words correct",
+    "sweep": "the same fit over a grid of K and SNR_U, from audio",
     "latency": "find out whether the monitor fits in your audio callback",
 }
 
@@ -29,6 +32,9 @@ OK, LIMIT_BROKEN, FAILED, INTERRUPTED = 0, 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
+    if sys.stdout is None:
+        say("streamndr: Standard output is closed. Send it to a file or to /dev/null.")
+        return FAILED
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks is no reason to lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")

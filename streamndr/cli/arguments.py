@@ -18,9 +18,9 @@ _OPTIONS = ("measures", "delay", "max_delay", "gain_db", "k_frames", "l_frames",
 def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> None:
     """Add every option of a Monitor. `monitor_options` collects them."""
     group = parser.add_argument_group("measuring")
-    names = [m.name for m in catalogue.MEASURES.values() if m.streaming or not streaming]
+    choices = [m.name for m in catalogue.MEASURES.values() if m.streaming or not streaming]
     add_measures(
-        group, f"any of {', '.join(names)}, or all (default: {','.join(catalogue.DEFAULT_MEASURES)})"
+        group, f"any of {', '.join(choices)}, or all (default: {','.join(catalogue.DEFAULT_MEASURES)})"
     )
     add_alignment(group, streaming=streaming)
     add_windows(group)
@@ -33,9 +33,7 @@ def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> 
 
 def add_measures(parser: argparse._ActionsContainer, help_text: str) -> None:
     """Add `-m`, which gives a list of names and may be repeated."""
-    parser.add_argument(
-        "-m", "--measures", action="extend", type=lambda text: text.split(","), metavar="A,B", help=help_text
-    )
+    parser.add_argument("-m", "--measures", action="extend", type=names, metavar="A,B", help=help_text)
 
 
 def add_alignment(parser: argparse._ActionsContainer, *, streaming: bool) -> None:
@@ -85,6 +83,37 @@ def add_channel(parser: argparse._ActionsContainer) -> None:
     )
 
 
+def add_whole_file_options(parser: argparse._ActionsContainer, *, speech_only: bool = True) -> None:
+    """Add what `score` takes beside a Monitor's options."""
+    add_channel(parser)
+    parser.add_argument(
+        "--trim", action="store_true", help="score the common part, even if processed ends early"
+    )
+    if speech_only:
+        parser.add_argument("--speech-only", action="store_true", help="leave the pauses out of the scores")
+
+
+def add_treatments(parser: argparse._ActionsContainer) -> None:
+    """Add the columns of a listening test: `args.target`, and the list `args.by`."""
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="the listeners' words correct")
+    parser.add_argument(
+        "--by",
+        action="extend",
+        type=names,
+        default=[],
+        metavar="COLUMNS",
+        help="average the rows that agree in these columns into one treatment (default: each row is one)",
+    )
+
+
+def add_workers(parser: argparse._ActionsContainer) -> None:
+    """Add the choice of where a corpus is scored."""
+    parser.add_argument(
+        "-j", "--jobs", type=count, metavar="N", help="workers to use (default: one per core)"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="score on this Dask cluster instead")
+
+
 def add_format(
     parser: argparse._ActionsContainer, choices: tuple[str, ...] = ("table", "json", "csv")
 ) -> None:
@@ -109,6 +138,11 @@ def add_limits(parser: argparse._ActionsContainer) -> None:
 def add_plot(parser: argparse._ActionsContainer, what: str) -> None:
     """Add `--plot`."""
     parser.add_argument("--plot", metavar="FILE", help=f"draw {what} to a .png, .svg or .pdf file")
+
+
+def names(text: str) -> list[str]:
+    """An argument type: names with commas between them."""
+    return [name.strip() for name in text.split(",")]
 
 
 def number(text: str) -> float:
@@ -140,7 +174,7 @@ def _limit(text: str, *, is_minimum: bool) -> Limit:
     name = name.strip().lower()
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not a limit, such as ndr=0.8")
-    names = [*catalogue.MEASURES, catalogue.PREDICTED.name]
-    if name not in names:
-        raise argparse.ArgumentTypeError(f"unknown measure {name!r}. Choose from {', '.join(names)}")
+    choices = [*catalogue.MEASURES, catalogue.PREDICTED.name]
+    if name not in choices:
+        raise argparse.ArgumentTypeError(f"unknown measure {name!r}. Choose from {', '.join(choices)}")
     return Limit(name, number(bound), is_minimum)

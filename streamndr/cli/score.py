@@ -6,41 +6,103 @@ streamndr score both.wav      (clean on the left, processed on the right)
 """
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamndr import catalogue
 from streamndr.cli import LIMIT_BROKEN, OK, arguments
+from streamndr.cli.startup import load_scoring
 from streamndr.report.encoding import to_csv, to_json
+from streamndr.report.figures import check_plot
 from streamndr.report.limits import breaches
 from streamndr.report.remarks import remarks
 from streamndr.report.text import columns, figure, say
+from streamndr.saving import check_outputs
 
 if TYPE_CHECKING:
+    from streamndr.options import Options
     from streamndr.scores import Scores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("clean", metavar="CLEAN", help="the clean speech, or one stereo file with both")
     parser.add_argument("processed", metavar="PROCESSED", nargs="?", help="the same speech after processing")
-    arguments.add_monitor_options(parser, streaming=False)
-    arguments.add_channel(parser)
     arguments.add_format(parser)
+    arguments.add_plot(parser, "the running values and where speech was removed")
     arguments.add_limits(parser)
+    arguments.add_whole_file_options(parser)
+    arguments.add_monitor_options(parser, streaming=False)
 
 
 def run(args: argparse.Namespace) -> int:
+    from streamndr.options import resolve
+
+    # Mistakes are refused before the wait for Numba.
+    options = arguments.monitor_options(args)
+    resolve(options, streaming=args.speech_only)
+    check_plot(args.plot)
+    check_outputs([args.plot], [args.clean, args.processed, args.model])
+    if args.plot and any(path and Path(path).is_fifo() for path in (args.clean, args.processed)):
+        raise ValueError(
+            "--plot reads the audio twice, which a pipe does not allow. Save it to a file first."
+        )
+
+    load_scoring()
     from streamndr.scoring import score
 
-    scores = score(args.clean, args.processed, channel=args.channel, **arguments.monitor_options(args))
+    scores = score(
+        args.clean,
+        args.processed,
+        channel=args.channel,
+        trim=args.trim,
+        speech_only=args.speech_only,
+        **options,
+    )
     if args.format == "csv":
-        print(to_csv([scores.as_dict()]), end="")
+        print(to_csv([scores.as_dict()]), end="", flush=True)
     else:
-        print(to_json(scores.as_dict()) if args.format == "json" else _table(scores))
+        print(to_json(scores.as_dict()) if args.format == "json" else _table(scores), flush=True)
     broken = breaches(args.limits, scores)
-    for line in remarks(scores) + broken:
+    for line in remarks(scores, speech_only=args.speech_only, gain_db=args.gain_db or 0) + broken:
         say(line)
+    if args.plot:
+        _plot(args, options)
     return LIMIT_BROKEN if broken else OK
 
 
 def _table(scores: "Scores") -> str:
-    return columns([[name, figure(value), catalogue.describe(name).label] for name, value in scores.items()])
+    values = [[name, figure(value, ".4f"), catalogue.describe(name).label] for name, value in scores.items()]
+    facts = [
+        f"delay {figure(scores.delay * 1000, '.1f')} ms" if scores.locked else "no delay found",
+        f"level {figure(scores.level_db, '+.1f')} dB",
+        f"{scores.seconds:.1f} s scored",
+        f"{figure(scores.speech, '.0%')} speech",
+    ]
+    return f"{columns(values, '<><')}\n\n{', '.join(facts)}"
+
+
+def _plot(args: argparse.Namespace, options: "Options") -> None:
+    """Draw each measure's running form, if it has one, and always NDR, whose bands make the map."""
+    from streamndr.options import resolve
+    from streamndr.report.trace_plot import draw_trace
+    from streamndr.scoring import trace
+
+    settings = resolve(options, streaming=args.speech_only)
+    entries = map(catalogue.describe, ("ndr", *settings.measures))
+    running: Options = {
+        **options,
+        "measures": [entry.live or entry.name for entry in entries if entry.streaming or entry.live],
+        "k_frames": settings.k_frames,
+        "l_frames": settings.l_frames,
+        "snr_u_db": settings.snr_u_db,
+    }
+    try:
+        names = resolve(running, streaming=True).names
+    except ValueError:  # The model needs whole signals.
+        del running["model"]
+        names = resolve(running, streaming=True).names
+    readings = trace(args.clean, args.processed, channel=args.channel, trim=args.trim, bands=True, **running)
+    title = " against ".join(
+        str(Path(*Path(path).parts[-2:])) for path in (args.processed, args.clean) if path
+    )
+    draw_trace(args.plot, readings, names, args.limits, title)
