@@ -1,0 +1,93 @@
+"""Time the whole `streamndr batch -m stoi` command against a script that loops over pystoi.
+
+    python bench/batch.py [--pairs 800] [--repeats 3] [SPEECH_FILE...]
+
+The corpus is 4 s clips at 16 kHz in 16-bit WAV, cut from the given speech or the bundled reading, plus noise.
+Each figure is the quickest run of a fresh process, start-up included, with the kernel already compiled.
+"""
+
+import argparse
+import csv
+import io
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import scipy.signal
+import soundfile
+
+ROOT = Path(__file__).resolve().parents[1]
+RATE, SECONDS = 16_000, 4
+
+PYSTOI_LOOP = """
+import os, sys
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # More threads only slow pystoi's small products down.
+from pathlib import Path
+import soundfile
+from pystoi import stoi
+print("stoi")
+for path in sorted(Path(sys.argv[1]).iterdir()):
+    clean, rate = soundfile.read(path)
+    processed, _ = soundfile.read(Path(sys.argv[2], path.name))
+    print(stoi(clean, processed, rate))
+"""
+
+
+def write_corpus(root, speech_files, pairs):
+    recordings = (soundfile.read(path, always_2d=True) for path in speech_files)
+    speech = np.concatenate(
+        [scipy.signal.resample_poly(audio[:, 0], RATE, rate) for audio, rate in recordings]
+    )
+    random = np.random.default_rng(0)
+    folders = root / "clean", root / "noisy"
+    for folder in folders:
+        folder.mkdir()
+    for index in range(pairs):
+        clean = 0.5 * speech.take(random.integers(len(speech)) + np.arange(SECONDS * RATE), mode="wrap")
+        noise = random.standard_normal(len(clean)) * clean.std() * 10 ** (-random.uniform(0, 15) / 20)
+        for folder, samples in zip(folders, (clean, clean + noise), strict=True):
+            soundfile.write(folder / f"{index:06}.wav", samples, RATE, "PCM_16")
+    return folders
+
+
+def timed(arguments, repeats):
+    """Return the least time that Python takes on these arguments, and the STOI values that it prints."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=True
+        )
+        times.append(time.perf_counter() - start)
+    return min(times), np.array([float(row["stoi"]) for row in csv.DictReader(io.StringIO(done.stdout))])
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("speech", nargs="*", default=[ROOT / "streamndr" / "data" / "speech.flac"])
+    parser.add_argument("--pairs", type=int, default=800)
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = write_corpus(Path(scratch), args.speech, args.pairs)
+        batch = ["-m", "streamndr", "batch", *folders, "-m", "stoi", "--format", "csv"]
+        timed(batch, 1)
+        baseline, expected = timed(["-c", PYSTOI_LOOP, *folders], args.repeats)
+        print(f"{args.pairs} pairs of {SECONDS} s at {RATE // 1000} kHz")
+        print(f"{'':28}{'seconds':>8}{'speed-up':>10}{'largest difference':>20}")
+        print(f"{'pystoi loop':28}{baseline:8.2f}")
+        for options in ([], ["--jobs", "1"], ["--delay", "0"]):
+            seconds, values = timed(batch + options, args.repeats)
+            label = " ".join(["batch -m stoi", *options])
+            print(
+                f"{label:28}{seconds:8.2f}{baseline / seconds:10.1f}{np.abs(values - expected).max():20.1e}"
+            )
+
+
+if __name__ == "__main__":
+    main()
