@@ -12,16 +12,23 @@ from numpy.typing import NDArray
 from streamndr.samples import mono as mono
 
 
+class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after every read of a seekable file, which makes an MP3 decoder lose its bit reservoir."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def open_audio(source: str | os.PathLike[str] | int, name: str | None = None) -> soundfile.SoundFile:
     """Open a path, or a descriptor that stays the caller's to close. The content decides the format."""
     name = name or str(source)
     try:
         if isinstance(source, int):
-            return soundfile.SoundFile(source, closefd=False)
+            return _ForwardFile(source, closefd=False)
         if Path(source).is_dir():
             raise ValueError(f"{name} is a folder. Name an audio file.")
         # By descriptor, soundfile ignores the suffix, and a missing file raises FileNotFoundError.
-        return soundfile.SoundFile(os.open(source, os.O_RDONLY | getattr(os, "O_BINARY", 0)), closefd=True)
+        return _ForwardFile(os.open(source, os.O_RDONLY | getattr(os, "O_BINARY", 0)), closefd=True)
     except soundfile.LibsndfileError as error:
         raise _unreadable(name, error) from None
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba.core import types
-from numba.core.extending import overload
+from numba import types
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from streamndr.kernel import entry

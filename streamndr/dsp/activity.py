@@ -18,6 +18,8 @@ _ABOVE_HUM = 1.0 * (IS_BAND & (np.arange(BAND_LANES) >= 2))
 class Activity(Struct):
     speech: bool
     """This frame stands out from the recent floor, and is not far below the recent peak."""
+    may_be_speech: bool
+    """It is speech, or as loud as speech in a stream too young to have shown its floor."""
     active: bool
     """Enough of the window's frames are speech for its readings to mean something."""
     for_floor: Floats
@@ -29,7 +31,7 @@ class Activity(Struct):
     speech_frames: int
 
     def __init__(self, window: int) -> None:
-        self.speech = self.active = False
+        self.speech = self.may_be_speech = self.active = False
         self.for_floor = np.full(_FLOOR_FRAMES, np.inf, np.float32)
         self.for_peak = np.zeros(_PEAK_FRAMES, np.float32)
         self.since_silence = FRAME // HOP
@@ -44,7 +46,9 @@ class Activity(Struct):
         self.for_floor[frame.index % _FLOOR_FRAMES] = np.inf
         self.for_peak[frame.index % _PEAK_FRAMES] = 0
         floor, peak = _extremes(self.for_floor, self.for_peak)
-        self.speech = level > _OVER_FLOOR * floor and level > peak / _UNDER_PEAK
+        is_loud = level > peak / _UNDER_PEAK
+        self.speech = is_loud and level > _OVER_FLOOR * floor
+        self.may_be_speech = self.speech or (is_loud and frame.index < _FLOOR_FRAMES // 2)
         if self.since_silence >= FRAME // HOP:
             self.for_floor[frame.index % _FLOOR_FRAMES] = level
         self.for_peak[frame.index % _PEAK_FRAMES] = level

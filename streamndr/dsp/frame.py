@@ -74,10 +74,9 @@ class Frame(Struct):
     @compiled
     def move_on(self) -> None:
         self.index += 1
-        self.age += 1
-        if self.timeline.moved:
-            self.timeline.moved = False
-            self.age = 0
+        self.age = 0 if self.timeline.jumped else self.age + 1
+        if self.timeline.stepped:
+            self.timeline.stepped = self.timeline.jumped = False
             self.resampler.made = HOP * self.index  # The overlap was resampled at the old delay.
 
     @compiled
@@ -132,11 +131,13 @@ def _advance_processed(spectra: Floats, row: int, samples: float) -> None:
 
 
 def _phasor(angle: Vector) -> Complex:
-    """Return exp(i angle) for angles up to pi, by Taylor's series."""
+    """Return exp(i angle) for angles up to 3 pi, as the fourth power of a Taylor series."""
+    angle = angle / 4
     square = -(angle * angle)
     cosine: Any = 0.0
     sine: Any = 0.0
     for order in range(14, -1, -2):
         cosine = multiply_add(square, cosine, 1 / math.factorial(order))
         sine = multiply_add(square, sine, 1 / math.factorial(order + 1))
-    return Complex(cosine, sine * angle)
+    quarter = Complex(cosine, sine * angle)
+    return quarter * quarter * (quarter * quarter)

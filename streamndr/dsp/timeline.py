@@ -20,21 +20,23 @@ class Timeline(Struct):
     residue: float
     """While the delay drifts, the seconds of it that whole samples could not take up."""
     locked: bool
-    moved: bool
+    stepped: bool
+    """The delay has just changed."""
+    jumped: bool
     """The delay has just jumped, so what came before does not belong with what follows."""
     ended: bool
 
     def __init__(self, clean: Stream, processed: Stream) -> None:
         self.clean, self.processed = clean, processed
         self.delay = self.residue = 0.0
-        self.locked = self.moved = self.ended = False
+        self.locked = self.stepped = self.jumped = self.ended = False
 
     def begin_at(self, seconds: float) -> None:
         """Start with a known delay, by cutting off the beginning of the later stream."""
         self.set_delay(seconds)
         for stream in self.clean, self.processed:
             stream.start = stream.skipped
-        self.locked, self.moved = True, False
+        self.locked, self.stepped, self.jumped = True, False, False
 
     @compiled
     def set_delay(self, seconds: float) -> None:
@@ -43,20 +45,21 @@ class Timeline(Struct):
         samples = int(abs(seconds - self.delay) * stream.rate + 0.5)
         if samples:
             stream.skipped += samples
-            self.moved |= samples > JUMP * stream.rate
+            self.stepped = True
+            self.jumped |= samples > JUMP * stream.rate
             # In whole numbers, so that equal skips give exactly zero however large they grow.
             lead = self.processed.skipped * self.clean.rate - self.clean.skipped * self.processed.rate
             self.delay = lead / (self.clean.rate * self.processed.rate)
         self.residue = 0.0
 
     @compiled
-    def follow(self, seconds: float) -> None:
-        """Move to a delay that is drifting, and keep the fraction of a sample that is left."""
+    def follow(self, seconds: float, offset: float) -> None:
+        """Move to a delay that is drifting, and keep what is left of it, less a constant `offset`."""
         seconds = min(max(seconds, self.delay - JUMP / 2), self.delay + JUMP / 2)
         # A little more than half a sample, so that a delay between two does not hop from one to the other.
         if abs(seconds - self.delay) * min(self.clean.rate, self.processed.rate) > 0.6:
             self.set_delay(seconds)
-        self.residue = seconds - self.delay
+        self.residue = seconds - self.delay - offset
 
     @compiled
     def lead(self, more_clean: int, more_processed: int) -> float:

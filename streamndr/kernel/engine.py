@@ -115,7 +115,7 @@ class Engine(Struct):
             step_all(self.steering)
         if timeline.locked and not self.locked:
             self.readiness.filled = 0
-            if timeline.moved and not self.readiness.ever_ready:  # What was scored so far was out of line.
+            if timeline.jumped and not self.readiness.ever_ready:  # What was scored so far was out of line.
                 results.start_over()
         frame.move_on()
 

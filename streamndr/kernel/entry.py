@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from llvmlite import binding
-from numba.core import types
+from numba import types
 
 from streamndr.dsp.stream import Block
 from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_ROOM, TOO_FAR_AHEAD
@@ -11,7 +10,7 @@ from streamndr.kernel.engine import TAG, Engine
 from streamndr.measures.results import VALUES
 from streamndr.native import foreign
 from streamndr.native.compiler import compiled
-from streamndr.native.entries import load_c_function, load_python_function
+from streamndr.native.entries import export, load_c_function, load_python_function
 from streamndr.native.foreign import FLOAT32, FLOAT64, INT16, OBJECT, examine
 from streamndr.native.plugins import all_loaded
 
@@ -70,8 +69,7 @@ def _integers(count: int) -> Any:
     return types.int64(*[types.int64] * count)
 
 
-binding.add_symbol("streamndr_run", load_c_function(_run, _integers(11)))
-run = types.ExternalFunction("streamndr_run", _integers(11))
+run = export("streamndr_run", _run, _integers(11))
 
 
 def _push_from_c(

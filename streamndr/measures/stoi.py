@@ -40,10 +40,10 @@ class StoiFamily(Family):
         self.start = 0
 
     @compiled
-    def resample(self) -> int:
+    def resample(self, to_the_end: bool) -> int:
         """Catch up with the paper's frame. Return the position before which whole frames start."""
         available = self.frame.end() * TO_10_KHZ.rate // paper.RATE - _LAG
-        if self.frame.timeline.ended:
+        if to_the_end:
             available = self.resampler.final_length()
         self.resampler.advance(available)
         return available - FRAME  # Like its MATLAB original, pystoi leaves out a frame that just fits.
@@ -74,7 +74,7 @@ class Stoi(StoiFamily):
 
     @compiled
     def step(self) -> None:
-        stop = self.resample()
+        stop = self.resample(self.frame.timeline.ended)
         if not self.is_second_pass:
             while self.start < stop:
                 self.loudest = max(self.loudest, self.energy())
@@ -113,7 +113,7 @@ class LiveStoi(StoiFamily):
     def step(self) -> None:
         if not self.frame.age:
             self.segments.restart()
-        self._score_until(self.resample())
+        self._score_until(self.resample(False))
         self.results.report(_STOI_LIVE, self.plain_mean.close_frame(self.frame.age))
         self.results.report(_ESTOI_LIVE, self.extended_mean.close_frame(self.frame.age))
 

@@ -113,11 +113,11 @@ class Job:
     def _check(self, clean_seconds: float, processed_seconds: float, trim: bool) -> None:
         (clean, processed), engine = self._pair, self.main.engine
         aligned_end = processed_seconds - self.main.timeline.delay
-        first_delay = self._course[0].delay if self._course else 0.0
-        common = min(clean_seconds, aligned_end) - max(-first_delay, 0)
+        delay = self._settings.delay or 0.0  # One that was found took enough common speech to find it.
+        common = min(clean_seconds + min(delay, 0), processed_seconds - max(delay, 0))
         if common < SHORTEST - 1e-9:
             raise ValueError(
-                f"{clean.name} and {processed.name} have {max(common, 0):.3f} s in common. "
+                f"{clean.name} and {processed.name} have {math.floor(max(common, 0) * 1000) / 1000} s in common. "
                 f"Scoring needs at least {SHORTEST} s."
             )
         if clean_seconds - aligned_end > _LONGEST_MISSING + 1e-9 and not trim:

@@ -71,7 +71,7 @@ def _padded(recording: Recording, seconds: float, is_needed: Callable[[], bool])
 
 def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
     """Return a constant delay, or else straight lines through local means, for a stretch without jumps."""
-    sightings = [point for point in sightings if point.error < ENVELOPE_ERROR] or sightings
+    sightings = _best(sightings)
     groups = min(max(len(sightings) // _SIGHTINGS_PER_POINT, 2), len(sightings))
     edges = (len(sightings) * group // groups for group in range(groups + 1))
     points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
@@ -86,6 +86,15 @@ def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
         )
         legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_jump=not legs))
     return legs
+
+
+def _best(sightings: list[_Point]) -> list[_Point]:
+    """Prefer what the waveforms showed, unless that was a lone match which the envelopes contradict."""
+    waveforms = [point for point in sightings if point.error < ENVELOPE_ERROR]
+    envelopes = [point for point in sightings if point.error >= ENVELOPE_ERROR]
+    if len(waveforms) == 1 and envelopes and abs(waveforms[0].delay - _mean(envelopes).delay) > ENVELOPE_ERROR:
+        return envelopes
+    return waveforms or envelopes
 
 
 def _mean(points: list[_Point]) -> _Point:

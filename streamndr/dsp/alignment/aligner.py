@@ -1,4 +1,4 @@
-"""Decides when the delay is locked, when it has jumped and how it drifts, with a bounded amount of work per hop."""
+"""Decides when the delay is locked, has jumped or drifts, with a bounded amount of work per hop."""
 
 import math
 
@@ -9,22 +9,23 @@ from streamndr.dsp.alignment.envelopes import EnvelopeSearch
 from streamndr.dsp.alignment.probe import PROBE_HISTORY, Probe
 from streamndr.dsp.alignment.tracker import Tracker
 from streamndr.dsp.alignment.waveforms import NOTHING, Sighting, WaveformSearch
-from streamndr.dsp.frame import HOP_SECONDS, Frame
+from streamndr.dsp.frame import HOP_SECONDS, RATE, Frame
 from streamndr.dsp.timeline import JUMP
 from streamndr.native.compiler import compiled
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles
 
-ENVELOPE_ERROR = 2e-3
+ENVELOPE_ERROR = 3e-3
 """The error of a sighting that has no waveform to go by, in seconds."""
 LOG_ROWS, LOG_COLUMNS = 1024, 4
 
 _SEARCH_EVERY = 8  # Hops.
 _SPEECH_TO_PROBE, _CONTRAST_TO_PROBE = 48, 1.5
-_SPEECH_TO_TRUST, _CONTRAST_TO_TRUST, _HOPS_TO_TRUST = 64, 2.5, 32  # Without the waveform's word.
-_MARGIN_TO_LEAVE = 1.5
-_FRAMES_PER_SIGHTING, _SIGHTINGS_TO_GIVE_UP = 16, 4
+_CONTRAST_TO_TRUST, _HOPS_TO_TRUST = 2.5, 40  # For a peak that the waveforms do not confirm.
+_FRAMES_PER_SIGHTING, _FRAMES_TO_GIVE_UP = 16, 64
+_PROBE_FRAMES_PER_HOP = 4
 _LAST_TRIES = 4
+_RECENT, _LARGEST_OFFSET = 250, 2 / RATE
 
 
 def reach_in_hops(max_delay: float) -> int:
@@ -48,6 +49,8 @@ class Aligner(Plugin):
     """Watches the delay in use."""
     has_waveform: bool
     tracker: Tracker
+    drifting: bool
+    offset: float
     stray_time: float
     stray_delay: float
     """The last sighting, if the tracker did not believe it."""
@@ -61,112 +64,126 @@ class Aligner(Plugin):
         self.envelopes = EnvelopeSearch(reach_in_hops(max_delay))
         self.probe, self.held = Probe(frame, self.envelopes), 0
         self.waveforms, self.has_waveform, self.tracker = WaveformSearch(), False, Tracker()
+        self.drifting, self.offset = False, 0.0
         self.stray_time = self.stray_delay = math.nan
         self.log, self.logged = np.zeros(LOG_ROWS * LOG_COLUMNS), 0
 
     @compiled
     def step(self) -> None:
         frame, timeline = self.frame, self.frame.timeline
-        self.envelopes.step(frame, self.activity.speech)
-        self.probe.advance(4)
+        self.envelopes.step(frame, self.activity)
+        self.probe.advance(_PROBE_FRAMES_PER_HOP)
+        sighting = NOTHING
         if frame.index % _SEARCH_EVERY == 0 and self.envelopes.speech_hops >= _SPEECH_TO_PROBE:
-            self._search()
+            sighting = self._search()
         elif timeline.locked and self.activity.speech and frame.index % 2:
-            self._watch()
-        if self.tracker.drifting and not timeline.moved:
-            timeline.follow(self.tracker.delay_at(frame.centre(frame.index + 1)))
+            sighting = self._watch()
+        if not math.isnan(sighting.delay):
+            self._consider(sighting, frame.index % 2 == 0)
+        if self.drifting and not timeline.jumped:
+            timeline.follow(self.tracker.delay_at(frame.centre(frame.index + 1)), self.offset)
 
     @compiled
     def finish(self) -> None:
-        """With nothing more to wait for, try the best few lags on all the speech that is left in memory."""
-        envelopes, probe = self.envelopes, self.probe
-        lag = envelopes.best_lag()
-        sighting = NOTHING
+        """With nothing more to wait for, try the best few lags on all that is left in memory."""
+        envelopes, probe, found = self.envelopes, self.probe, NOTHING
         if self.frame.timeline.locked or not envelopes.speech_hops:
             return
-        if envelopes.speech_hops >= _SPEECH_TO_TRUST and envelopes.contrast(lag, False) >= _CONTRAST_TO_TRUST:
-            sighting = self._by_envelope(lag)
+        lag = envelopes.best_lag()
+        is_clear = envelopes.speech_hops >= _SPEECH_TO_PROBE and envelopes.contrast(lag) >= _CONTRAST_TO_TRUST
+        by_envelope = self._by_envelope(lag) if is_clear else NOTHING
         for _ in range(_LAST_TRIES):
             probe.begin(lag, PROBE_HISTORY)
             probe.advance(PROBE_HISTORY)
-            found = probe.sight()
-            if not math.isnan(found.delay):
-                sighting = found
-                break
+            sighting = probe.sight()
+            if abs(sighting.delay - found.delay) > JUMP:
+                return  # A signal that repeats itself fits at several delays.
+            if math.isnan(found.delay):
+                found = sighting
             envelopes.rule_out(lag)
             lag = envelopes.best_lag()
-        if not math.isnan(sighting.delay):
-            self._record(sighting, 0.0)
+        if math.isnan(found.delay):
+            found = by_envelope
+        if not math.isnan(found.delay):
+            self._record(found, 0.0)
 
     @compiled
-    def _search(self) -> None:
-        """Look for a first lock or a jump."""
-        frame, envelopes, probe, locked = self.frame, self.envelopes, self.probe, self.frame.timeline.locked
+    def _search(self) -> Sighting:
+        """Look at every lag. While `_watch` keeps confirming the delay, there is never enough speech for this."""
+        envelopes, probe = self.envelopes, self.probe
         lag = envelopes.best_lag()
-        is_elsewhere = not locked or envelopes.height(lag, lag) > _MARGIN_TO_LEAVE * envelopes.height(-1, 1)
-        contrast = envelopes.contrast(lag, locked) if is_elsewhere else 0.0
+        contrast = envelopes.contrast(lag)
         if contrast < _CONTRAST_TO_PROBE:
             probe.running = False
-            return
+            return NOTHING
         if not probe.is_near(lag):
             probe.begin(lag, 2 * _SPEECH_TO_PROBE)
             self.held = 0
         if contrast < _CONTRAST_TO_TRUST:
             self.held = 0
-        elif envelopes.was_speech(frame.index - max(lag, 0)):
+        elif envelopes.was_speech(self.frame.index - max(lag, 0)):
             self.held += _SEARCH_EVERY
         sighting = probe.sight()
-        if (
-            math.isnan(sighting.delay)
-            and self.held > _HOPS_TO_TRUST
-            and envelopes.speech_hops >= _SPEECH_TO_TRUST
-        ):
-            sighting = self._by_envelope(lag)
-        if not math.isnan(sighting.delay):
-            probe.running = False
-            if not locked or abs(sighting.delay - frame.timeline.delay) > max(JUMP, 2 * sighting.error):
-                self._lock(sighting, frame.centre(envelopes.change_point(frame, lag)) if locked else 0.0)
+        return self._by_envelope(lag) if math.isnan(sighting.delay) and self.held >= _HOPS_TO_TRUST else sighting
 
     @compiled
-    def _watch(self) -> None:
+    def _watch(self) -> Sighting:
         """Measure the delay in use, as often as the speech allows."""
         frame, waveforms, timeline = self.frame, self.waveforms, self.frame.timeline
         waveforms.add(frame.spectra, frame.centre(frame.index), timeline.delay + timeline.residue)
         if waveforms.frames % _FRAMES_PER_SIGHTING:
-            return
+            return NOTHING
         sighting = waveforms.sight(self.has_waveform)
-        if math.isnan(sighting.delay):
-            if waveforms.frames < _SIGHTINGS_TO_GIVE_UP * _FRAMES_PER_SIGHTING:
-                return
-            lag = self.envelopes.best_lag()
-            if (
-                not self.has_waveform
-                and abs(lag) < 2
-                and self.envelopes.contrast(lag, False) >= _CONTRAST_TO_TRUST
-            ):
-                sighting = self._by_envelope(lag)
-        waveforms.clear()
-        if not math.isnan(sighting.delay):
-            self._consider(sighting)
+        if waveforms.frames >= _FRAMES_TO_GIVE_UP or not math.isnan(sighting.delay):
+            waveforms.clear()
+        return sighting
 
     @compiled
-    def _consider(self, sighting: Sighting) -> None:
-        tracker = self.tracker
-        is_first_waveform = sighting.error < ENVELOPE_ERROR and not self.has_waveform
-        if is_first_waveform:
-            tracker.drifting = False
-            self._lock(sighting, math.nan)
-        elif tracker.update(sighting):
+    def _consider(self, sighting: Sighting, from_search: bool) -> None:
+        frame, tracker = self.frame, self.tracker
+        is_waveform, change = sighting.error < ENVELOPE_ERROR, abs(sighting.delay - frame.timeline.delay)
+        if not frame.timeline.locked:
+            self._lock(sighting, 0.0)
+        elif from_search and change > (HOP_SECONDS if is_waveform and self.has_waveform else 3 * HOP_SECONDS):
+            self._lock(sighting, frame.centre(self.envelopes.change_point(frame, self.probe.lag)))
+        elif is_waveform == self.has_waveform and tracker.update(sighting):
+            if tracker.has_moved():
+                self._begin_following()
             self._record(sighting, math.nan)
-        elif abs(sighting.delay - self.stray_delay) < JUMP / 2:  # Twice is no accident.
-            if abs(sighting.delay - tracker.delay_at(sighting.time)) > JUMP:
-                self._lock(sighting, (tracker.time + self.stray_time) / 2)
-            else:
-                tracker.begin(sighting)
-                tracker.drifting = True
+        elif self.has_waveform and not is_waveform:
+            if tracker.sightings > 1:  # Noise hides the waveform for now. Envelopes would only add their bias.
+                self._begin_search()
+            else:  # A vocoder can match the waveform for a syllable, but not again.
+                self.has_waveform = False
+                tracker.begin(Sighting(tracker.time, tracker.delay, ENVELOPE_ERROR))
                 self._record(sighting, math.nan)
         else:
+            self._consider_stray(sighting, change)
+
+    @compiled
+    def _consider_stray(self, sighting: Sighting, change: float) -> None:
+        """Believe what does not fit only when it is seen twice running."""
+        if not abs(sighting.delay - self.stray_delay) < JUMP / 4 + 2 * sighting.error:
             self.stray_time, self.stray_delay = sighting.time, sighting.delay
+            self._begin_search()
+        elif sighting.error < ENVELOPE_ERROR and not self.has_waveform:
+            self.drifting = False
+            self._lock(sighting, math.nan)
+        elif change > JUMP:
+            self._lock(sighting, (self.tracker.time + self.stray_time) / 2)
+        else:
+            self._begin_following()
+            self.tracker.begin(sighting)
+            self._record(sighting, math.nan)
+
+    @compiled
+    def _begin_following(self) -> None:
+        """Coherence minds a change of phase, not its value. So go on from the error that recent frames had."""
+        frame = self.frame
+        if not self.drifting:
+            recently = frame.centre(frame.index - min(frame.age, _RECENT) // 2)
+            error = self.tracker.delay + self.tracker.drift * (recently - self.tracker.time) - frame.timeline.delay
+            self.drifting, self.offset = True, min(max(error, -_LARGEST_OFFSET), _LARGEST_OFFSET)
 
     @compiled
     def _lock(self, sighting: Sighting, since: float) -> None:
@@ -175,15 +192,15 @@ class Aligner(Plugin):
         self.has_waveform = sighting.error < ENVELOPE_ERROR
         self._record(sighting, since)
         timeline.set_delay(sighting.delay)
-        timeline.moved |= timeline.delay != 0 and not timeline.locked
+        timeline.jumped |= timeline.delay != 0 and not timeline.locked
         timeline.locked = True
         self.waveforms.clear()
-        self.probe.running = False
 
     @compiled
     def _by_envelope(self, lag: int) -> Sighting:
-        delay = self.frame.timeline.delay + self.envelopes.refine(lag) * HOP_SECONDS
-        return Sighting(self.frame.centre(self.frame.index) - 1.0, delay, ENVELOPE_ERROR)
+        frame, envelopes = self.frame, self.envelopes
+        delay = frame.timeline.delay + envelopes.refine(lag) * HOP_SECONDS
+        return Sighting(frame.centre(frame.index - envelopes.speech_hops // 2), delay, ENVELOPE_ERROR)
 
     @compiled
     def _record(self, sighting: Sighting, since: float) -> None:
@@ -192,3 +209,9 @@ class Aligner(Plugin):
         self.log[at + 3] = since
         self.logged += 1
         self.stray_delay = math.nan
+        self._begin_search()
+
+    @compiled
+    def _begin_search(self) -> None:
+        self.envelopes.begin(self.frame.index)
+        self.probe.running = False

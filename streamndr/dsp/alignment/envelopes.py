@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.peaks import highest, peak, vertex
 from streamndr.dsp.bands import BAND_LANES
 from streamndr.dsp.frame import Frame
@@ -27,6 +28,7 @@ LOOK_BACK = 512
 
 _MEMORY = 125  # The time constant, in speech hops.
 _PEAK_WIDTH = 6
+_LEAST_RIVAL = 1.0  # So that one perfect match is never a peak.
 _NEIGHBOURHOOD = 125  # Rivals count within this many hops, so that a looped recording is not its own rival.
 _NEARNESS = 2500  # Of equal peaks the nearer wins: one this many hops away counts half.
 
@@ -54,8 +56,8 @@ class Features(Struct):
         root, before = sqrt(_merged(bands)), LANES * (hop % 2)
         change = (root - load(self.roots, before, LANES)) * (1.0 if age >= 2 else 0.0)
         store(self.roots, before, root)
-        variance = load(self.variance, 0, LANES)
-        variance += (change * change + 1e-30 - variance) * (1 / min(age + 1, _MEMORY))
+        share = 1 / min(age + 1, _MEMORY)
+        variance = load(self.variance, 0, LANES) * (1 - share) + (change * change + 1e-30) * share
         store(self.variance, 0, variance)
         change = change / sqrt(variance)
         # What all bands share is any syllable's onset, which unrelated speech has too.
@@ -77,6 +79,9 @@ class EnvelopeSearch(Struct):
     """Where lag 0 is in `correlation`."""
     correlation: Floats
     nearness: Floats
+    first_hop: int
+    covered: int
+    """The longest lag so far. What came before `first_hop` is accounted for, and is not searched."""
     speech_hops: int
     last_speech: int
 
@@ -85,22 +90,27 @@ class EnvelopeSearch(Struct):
         self.reach, self.zero = reach, LANES * (reach // LANES + 2)
         self.correlation = np.zeros(2 * self.zero, np.float32)
         self.nearness = (1 / (1 + abs(np.arange(-self.zero, self.zero)) / _NEARNESS)).astype(np.float32)
-        self.speech_hops = self.last_speech = 0
+        self.first_hop = self.covered = self.speech_hops = self.last_speech = 0
 
     @compiled
-    def step(self, frame: Frame, speech: bool) -> None:
-        hop = frame.index
-        if not frame.age:
-            self.speech_hops = 0
-            for at in range(0, len(self.correlation), LANES):
-                store(self.correlation, at, floats(0, LANES))
+    def begin(self, hop: int) -> None:
+        """Start the search afresh from `hop`."""
+        for at in range(self.zero - LANES * (self.covered // LANES + 1), self.zero + self.covered + 1, LANES):
+            store(self.correlation, at, floats(0, LANES))
+        self.first_hop, self.covered, self.speech_hops = hop, 0, 0
+
+    @compiled
+    def step(self, frame: Frame, activity: Activity) -> None:
+        hop, speech = frame.index, activity.may_be_speech
         clean, processed = load(frame.bands, 0, BAND_LANES), load(frame.bands, BAND_LANES, BAND_LANES)
         self.clean.add(clean, hop, frame.age, 1.0 if speech else 0.0)
         self.processed.add(processed, hop, frame.age, 1.0)
+        self.speech_hops += activity.speech
         if speech:
-            self.speech_hops, self.last_speech = self.speech_hops + 1, hop
+            self.last_speech = hop
         # Neighbouring hops say nearly the same, so late and early lags take turns.
-        keep, reach = 1 - 2 / _MEMORY if speech else 1.0, min(self.reach, frame.age)
+        keep, reach = 1 - 2 / _MEMORY if speech else 1.0, min(self.reach, hop - self.first_hop)
+        self.covered = reach
         if hop % 2:
             now, history = self.processed.at(hop), self.clean.history
             for lag in range((hop - self.last_speech) // LANES * LANES, reach + 1, LANES):
@@ -121,23 +131,20 @@ class EnvelopeSearch(Struct):
 
     @compiled
     def best_lag(self) -> int:
-        return peak(self.correlation, self.zero - self.reach, self.zero + self.reach + 1) - self.zero
+        return peak(self.correlation, self.zero - self.covered, self.zero + self.covered + 1) - self.zero
 
     @compiled
-    def height(self, first: int, last: int) -> float:
+    def _highest(self, first: int, last: int) -> float:
         """Return the highest correlation from one lag to another."""
-        first, last = max(first, -self.reach), min(last, self.reach)
+        first, last = max(first, -self.covered), min(last, self.covered)
         return highest(self.correlation, self.zero + first, self.zero + last + 1)
 
     @compiled
-    def contrast(self, lag: int, without_zero: bool) -> float:
-        """Return how many times higher a peak is than its rivals. The peak at lag 0 can be left out of those."""
-        rival = 1.0  # One perfect match is never a peak.
-        for side in range(-1, 2, 2):
-            ends = lag + side * (_PEAK_WIDTH + 1), lag + side * _NEIGHBOURHOOD
-            first, last, gap = min(ends), max(ends), 4 if without_zero else 0
-            rival = max(rival, self.height(first, min(last, -gap)), self.height(max(first, gap), last))
-        return float(self.correlation[self.zero + lag]) / rival
+    def contrast(self, lag: int) -> float:
+        """Return how many times higher a peak is than its rivals."""
+        earlier = self._highest(lag - _NEIGHBOURHOOD, lag - _PEAK_WIDTH - 1)
+        later = self._highest(lag + _PEAK_WIDTH + 1, lag + _NEIGHBOURHOOD)
+        return float(self.correlation[self.zero + lag]) / max(earlier, later, _LEAST_RIVAL)
 
     @compiled
     def refine(self, lag: int) -> float:
@@ -145,7 +152,7 @@ class EnvelopeSearch(Struct):
 
     @compiled
     def rule_out(self, lag: int) -> None:
-        for near in range(max(lag - 2, -self.reach), min(lag + 2, self.reach) + 1):
+        for near in range(max(lag - 2, -self.covered), min(lag + 2, self.covered) + 1):
             self.correlation[self.zero + near] = 0
 
     @compiled

@@ -13,7 +13,7 @@ PROBE_HISTORY = 256
 """The most hops that a probe looks back."""
 
 _STRIDE = 2
-_FEWEST_FRAMES, _MOST_FRAMES = 8, 128
+_FEWEST_FRAMES, _MOST_FRAMES = 12, 128
 
 
 class Probe(Struct):

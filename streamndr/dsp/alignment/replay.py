@@ -42,4 +42,4 @@ class Replay(Plugin):
                 timeline.set_delay(self.delays[self.leg])
                 return
         if self.drifts[self.leg]:
-            timeline.follow(self.delays[self.leg] + self.drifts[self.leg] * (time - self.starts[self.leg]))
+            timeline.follow(self.delays[self.leg] + self.drifts[self.leg] * (time - self.starts[self.leg]), 0.0)

@@ -25,18 +25,16 @@ class Tracker(Struct):
     covariance: float
     drift_variance: float
     first_delay: float
-    first_variance: float
-    drifting: bool
+    sightings: int
 
     def __init__(self) -> None:
-        self.drifting = False
         self.begin(Sighting(0.0, 0.0, 0.0))
 
     @compiled
     def begin(self, sighting: Sighting) -> None:
-        self.time, self.drift = sighting.time, 0.0
+        self.time, self.drift, self.sightings = sighting.time, 0.0, 1
         self.delay = self.first_delay = sighting.delay
-        self.delay_variance = self.first_variance = sighting.error**2
+        self.delay_variance = sighting.error**2
         self.covariance, self.drift_variance = 0.0, _LIKELY_DRIFT**2
 
     @compiled
@@ -57,15 +55,18 @@ class Tracker(Struct):
         surprise, spread = sighting.delay - predicted, variance + sighting.error**2
         if abs(surprise) > max(SIGMAS * math.sqrt(spread), LEAST_DRIFT):
             return False
-        self.time = sighting.time
+        self.time, self.sightings = sighting.time, self.sightings + 1
         self.delay = predicted + surprise * variance / spread
         self.drift += surprise * covariance / spread
         self.delay_variance = variance - variance * variance / spread
         self.covariance = covariance - variance * covariance / spread
         self.drift_variance = drift_variance - covariance * covariance / spread
-        doubt = SIGMAS * math.sqrt(self.delay_variance + self.first_variance)
-        self.drifting |= abs(self.delay - self.first_delay) > max(doubt, LEAST_DRIFT)
         return True
+
+    @compiled
+    def has_moved(self) -> bool:
+        doubt = SIGMAS * math.sqrt(self.delay_variance)
+        return abs(self.delay - self.first_delay) > max(doubt, LEAST_DRIFT)
 
     @compiled
     def delay_at(self, time: float) -> float:

@@ -17,7 +17,7 @@ _STEPS = 2  # Points of the correlation for each 8 kHz sample.
 _ZERO = _STEPS * BINS
 _REACH = _STEPS * 96
 _LOBE = _STEPS * 12
-_STRONG, _CLEAR = 0.45, 1.5
+_STRONG, _CLEAR = 0.55, 1.5
 
 
 class Sighting(NamedTuple):
