@@ -73,7 +73,7 @@ def remarks(systems: Sequence[System], *, speech_only: bool) -> list[str]:
     """Return the remarks of `score`, each once for the corpus."""
     kinds: dict[str, Callable[[Scores], bool]] = {
         "No alignment was found for {}, so the delay was taken as 0.": (lambda scores: not scores.locked),
-        f"Levels differ by over {LEVEL_TOLERANCE_DB:g} dB in {{}}, and NDR depends on level. See --gain-db.": (
+        f"Levels differ by over {LEVEL_TOLERANCE_DB:g} dB in {{}}, which NDR sees. See --gain-db.": (
             lambda scores: level_differs(scores.level_db)
         ),
         f"Speech is under {ENOUGH_SPEECH:.0%} of {{}}, and pauses count. --speech-only leaves them out.": (

@@ -5,10 +5,12 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from typing import Any
 
 _CONNECT_SECONDS = 10
 
@@ -32,7 +34,7 @@ def local_pool(workers: int | None = None) -> Iterator[Executor]:
 def forked_pool(workers: int) -> Iterator[Executor]:
     """Yield processes that inherit the loaded kernel. Only a program without threads may use it."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), initializer=_follow_parent)
+    pool = _KillablePool(workers, multiprocessing.get_context("fork"), initializer=_follow_parent)
     try:
         yield pool
     except BrokenProcessPool:
@@ -44,7 +46,15 @@ def forked_pool(workers: int) -> Iterator[Executor]:
             worker.kill()
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown()
+
+
+class _KillablePool(ProcessPoolExecutor):
+    """Cancels no task, since Python 3.11 prints a traceback if a worker dies while one is cancelled."""
+
+    def map(self, fn: Callable[..., Any], *iterables: Iterable[Any], **_: Any) -> Iterator[Any]:
+        futures = deque(self.submit(fn, *arguments) for arguments in zip(*iterables, strict=True))
+        return (futures.popleft().result() for _ in range(len(futures)))
 
 
 def _follow_parent() -> None:

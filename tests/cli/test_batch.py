@@ -2,6 +2,8 @@ import csv
 import json
 import os
 import signal
+import sys
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -114,6 +116,18 @@ def test_an_interrupted_run_keeps_its_rows_and_the_earlier_result(folders, tmp_p
         assert process.returncode == 130
         assert err.splitlines()[-1].endswith("scores.partial.csv.")
         assert "Traceback" not in err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are processes on Linux only")
+def test_a_killed_worker_ends_the_run_with_one_line(folders):
+    process = commands.start("batch", endless_manifest(folders), "--format", "csv")
+    process.stdout.readline()
+    workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.kill(int(workers[0]), signal.SIGKILL)
+    _, err = process.communicate(timeout=60)
+    assert process.returncode == 2
+    assert err.splitlines()[-1].startswith("streamndr: A worker was killed")
+    assert "Traceback" not in err
 
 
 def test_a_failed_write_names_the_file_and_keeps_the_earlier_result(folders, tmp_path):
