@@ -7,6 +7,7 @@ import pytest
 import soundfile
 
 import streamndr
+from streamndr.files import open_audio, read_blocks
 from tests import signals, streams
 
 RATE = 16_000
@@ -79,14 +80,12 @@ def test_long_files_score_as_their_arrays(tmp_path, delay):
     streams.assert_same_scores(streamndr.score(*paths, measures="all", delay=delay), expected)
 
 
-@pytest.mark.parametrize("suffix", [".mp3", ".flac"])
-def test_a_compressed_file_read_in_blocks_is_what_one_read_gives(tmp_path, suffix):
-    clean = signals.speech(50, 22_050)
-    paths = signals.write(tmp_path / "a.wav", clean, 22_050), tmp_path / f"b{suffix}"
-    soundfile.write(paths[1], clean, 22_050)
-    options = {"delay": 0, "measures": "snr", "l_frames": 1}
-    expected = streamndr.trace(*(soundfile.read(path)[0] for path in paths), 22_050, **options)
-    streams.assert_close(streamndr.trace(*paths, **options), expected, ["snr"])
+@pytest.mark.parametrize("name", LOSSY + OTHER_RECORDINGS)
+def test_a_file_read_in_blocks_is_what_one_read_gives(formats, name):
+    with open_audio(formats / name) as file:
+        blocks = list(read_blocks(file, 800, name))
+    whole, _ = soundfile.read(formats / name, dtype="float32", always_2d=True)
+    np.testing.assert_allclose(np.concatenate(blocks), whole, rtol=0, atol=1e-6)
 
 
 def test_paths_may_be_strings_with_any_suffix_or_none(paths, tmp_path):
