@@ -35,6 +35,15 @@ def draw_trace(
         below.set(xlabel="Time (s)", xlim=(0, readings["time"][-1]))
 
 
+def lowest(readings: Readings, field: str, starts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return the lowest value from each start to the next. Pauses count only where there is no speech."""
+    values = readings[field].T
+    in_speech = np.fmin.reduceat(
+        np.where(readings["ready"] & readings["active"], values, np.nan), starts, axis=-1
+    )
+    return np.where(np.isnan(in_speech), np.fmin.reduceat(values, starts, axis=-1), in_speech).T
+
+
 def _draw_values(
     axes: "Axes", readings: Readings, starts: NDArray[np.intp], names: Sequence[str], limits: Sequence[Limit]
 ) -> None:
@@ -44,7 +53,7 @@ def _draw_values(
         label = catalogue.describe(name).label
         axes.plot(
             time,
-            np.fmin.reduceat(readings[name], starts),
+            lowest(readings, name, starts),
             _LINE_STYLES[index // 10],
             color=colour,
             label=label,
@@ -59,7 +68,7 @@ def _draw_values(
 
 
 def _draw_bands(axes: "Axes", readings: Readings, starts: NDArray[np.intp]) -> None:
-    removed = 1 - np.fmin.reduceat(readings["q"], starts)
+    removed = 1 - lowest(readings, "q", starts)
     edges = np.append(readings["time"][starts], readings["time"][-1])
     cells = axes.pcolormesh(
         edges, np.arange(len(CENTRES) + 1) - 0.5, removed.T, cmap="OrRd", vmin=0, vmax=1, rasterized=True

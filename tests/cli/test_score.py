@@ -102,7 +102,7 @@ def test_bad_audio_is_refused_with_its_cause(pair, clean, tmp_path):
 
 def test_every_format_is_scored_or_gets_the_ffmpeg_line(shared):
     for path in sorted((shared / "audio" / "formats").iterdir()):
-        if path.name.endswith((".m4a", ".webm", "piped.flac")):
+        if path.suffix in {".m4a", ".webm"}:
             assert "ffmpeg -i" in commands.refusal("score", path, path)
         else:
             assert commands.run("score", path, path, "--format", "json").json()["ndr"] == pytest.approx(1)
