@@ -24,7 +24,9 @@ OTHER_RECORDINGS = [
     *("audiomentations-stereo_24bit.WAV", "commonvoice.mp3"),
     *("lhotse-mono_c0.opus", "lhotse-stereo.mp3", "lhotse-stereo.sph"),
 ]
-UNREADABLE = ["lj-ffmpeg.m4a", "lj-ffmpeg.webm", "lj-ffmpeg-piped.flac"]
+UNREADABLE = ["lj-ffmpeg.m4a", "lj-ffmpeg.webm"]
+# `soundfile.read` fails on this one, whose header has no length.
+PIPED_FLAC = "lj-ffmpeg-piped.flac"
 
 
 @pytest.fixture
@@ -43,15 +45,16 @@ def paths(pair, tmp_path):
 
 
 def test_every_sample_file_is_tested(formats):
-    assert {path.name for path in formats.iterdir()} == {*LOSSLESS, *LOSSY, *OTHER_RECORDINGS, *UNREADABLE}
+    tested = {*LOSSLESS, *LOSSY, *OTHER_RECORDINGS, *UNREADABLE, PIPED_FLAC}
+    assert {path.name for path in formats.iterdir()} == tested
 
 
-@pytest.mark.parametrize("name", LOSSLESS + LOSSY)
+@pytest.mark.parametrize("name", [*LOSSLESS, *LOSSY, PIPED_FLAC])
 def test_a_clip_saved_in_any_format_matches_its_original(formats, name):
     original = formats / "lj-sox-16bit.wav"
     for order in (original, formats / name), (formats / name, original):
         scores = streamndr.score(*order, measures="ndr,c_short,stoi")
-        assert min(scores.values()) > (0.9999 if name in LOSSLESS else 0.9)
+        assert min(scores.values()) > (0.9 if name in LOSSY else 0.9999)
         assert scores.level_db == pytest.approx(0, abs=0.5)
         assert scores.seconds == pytest.approx(soundfile.info(original).duration, abs=0.04)
 
