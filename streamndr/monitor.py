@@ -78,9 +78,7 @@ class Monitor:
 
     def mark_gap(self) -> None:
         """Say that audio was lost since the last push. Readings are not `ready` until a window has passed."""
-        engine = self._engine
-        timeline = engine.frame.timeline
-        engine.readiness.gap = timeline.clean.written / timeline.clean.rate + max(-timeline.lead(0, 0), 0)
+        self._engine.mark_gap()
 
     def summary(self, *, speech_only: bool = False) -> Scores:
         """Return the scores so far. With `speech_only`, they are mean running values over ready, active hops."""

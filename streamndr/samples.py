@@ -9,7 +9,6 @@ Samples = NDArray[Any]
 
 _FULL_SCALE = {("i", 2): 2.0**15, ("i", 4): 2.0**31, ("u", 1): 2.0**7}
 _READABLE = tuple(map(np.dtype, (np.float32, np.float64, np.int16)))
-_MOST_CHANNELS = 64
 
 
 def as_signal(signal: ArrayLike, name: str) -> Samples:
@@ -25,8 +24,8 @@ def as_signal(signal: ArrayLike, name: str) -> Samples:
         )
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
         raise ValueError(f"{name} must have the shape (samples,) or (samples, channels), not {array.shape}.")
-    # A short block can have more channels than samples, but not one that looks like mono or stereo on its side.
-    if array.ndim == 2 and len(array) and array.shape[1] > (8 if len(array) <= 2 else _MOST_CHANNELS):
+    # A very short block can really have more channels than samples, but hardly more than 8.
+    if array.ndim == 2 and len(array) and array.shape[1] > max(len(array), 8):
         raise ValueError(
             f"{name} has the shape {array.shape}, but time must be the first axis. Transpose it."
         )

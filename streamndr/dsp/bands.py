@@ -10,9 +10,11 @@ from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import (
     LANES,
     Vector,
+    count,
     defined,
     floats,
-    fold,
+    even_quads,
+    folded,
     join,
     multiply_add,
     pick,
@@ -52,11 +54,9 @@ def band_sums(rows: Sequence[Vector], filters: Doubles) -> tuple[Vector, Vector]
     """Sum rows of two spectra through up to 32 filters. Only a filter's nonzero rows cost anything."""
     sums = [_weighted_sum(rows, weights.reshape(-1, ROW)) for weights in filters]
     sums += [floats(0, LANES)] * (-len(sums) % LANES)
-    for _ in range(3):  # From 8 lanes for each signal and band, to one.
-        sums = list(map(fold, sums[::2], sums[1::2]))
+    sums = folded(sums, times=3)  # Each quad now has four bands of one signal, and the signals alternate.
     first, second = (
-        [pick(a, b, range(side, 2 * LANES, 2)) for a, b in zip(sums[::2], sums[1::2], strict=True)]
-        for side in (0, 1)
+        [pick(a, b, even_quads() + side) for a, b in zip(sums[::2], sums[1::2], strict=True)] for side in (0, 4)
     )
     return (first[0], second[0]) if len(first) == 1 else (join(*first), join(*second))
 
@@ -72,16 +72,14 @@ def _weighted_sum(rows: Sequence[Vector], weights: Doubles) -> Vector:
 @unrolled
 def mean_over_bands(values: Vector) -> float:
     """Return the mean of the bands that are defined, or NaN if none is."""
-    return _weighted_mean(values, 1.0 * IS_BAND)
+    counted = defined(values) & IS_BAND
+    mean: float = total(where(counted, values, 0)) / count(counted)
+    return mean
 
 
 @unrolled
 def mean_by_importance(values: Vector) -> float:
     """Return the mean of the bands that are defined, weighted by their importance to speech (Eq. 15)."""
-    return _weighted_mean(values, np.pad(_IMPORTANCE, (0, BAND_LANES - BANDS)))
-
-
-def _weighted_mean(values: Vector, weights: Doubles) -> float:
-    counted = defined(values)
+    counted, weights = defined(values), np.pad(_IMPORTANCE, (0, BAND_LANES - BANDS))
     mean: float = total(where(counted, values * weights, 0)) / total(where(counted, values * 0 + weights, 0))
     return mean

@@ -10,6 +10,7 @@ from streamndr.dsp.fft import ROW, Complex, doubled_spectra, windowed
 from streamndr.dsp.polyphase import TO_8_KHZ
 from streamndr.dsp.resampler import Resampler
 from streamndr.dsp.timeline import Timeline
+from streamndr.native.atomics import fence
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
@@ -64,9 +65,8 @@ class Frame(Struct):
         self.resampler.advance(self.end())
         clean, processed = self.resampler.clean.output, self.resampler.processed.output
         at = clean.index(HOP * self.index)
-        self.clean_energy, self.processed_energy = _analyse(
-            clean.samples, processed.samples, at, self.spectra, self.bands
-        )
+        transform(clean.samples, processed.samples, (at, at), self.spectra)
+        self.clean_energy, self.processed_energy = _sum_into_bands(self.spectra, self.bands)
         if self.timeline.residue:
             for row in range(ROWS):
                 _advance_processed(self.spectra, row, self.timeline.residue * RATE)
@@ -89,31 +89,29 @@ class Frame(Struct):
         return as_double(load(self.bands, 0, BAND_LANES)), as_double(load(self.bands, BAND_LANES, BAND_LANES))
 
 
-def transform(clean: Floats, clean_at: int, processed: Floats, processed_at: int) -> list[Complex]:
-    """Eq. 1: return the rows of both spectra."""
+@unrolled
+def transform(clean: Floats, processed: Floats, starts: tuple[int, int], spectra: Floats) -> None:
+    """Eq. 1: store the spectra of two frames."""
     window = np.hamming(FRAME) / 2
-    return doubled_spectra(
-        windowed(clean, clean_at, window), windowed(processed, processed_at, window), FRAME
-    )
+    frames = windowed(clean, starts[0], window), windowed(processed, starts[1], window)
+    for index, row in enumerate(doubled_spectra(*frames, FRAME)):
+        _store_row(spectra, index, row)
+    fence()  # Reading the rows back is cheaper than the spills of keeping them in registers.
 
 
 def load_row(spectra: Floats, row: int) -> Complex:
     return Complex(load(spectra, 2 * LANES * row, LANES), load(spectra, 2 * LANES * row + LANES, LANES))
 
 
-def store_row(spectra: Floats, row: int, values: Complex) -> None:
+def _store_row(spectra: Floats, row: int, values: Complex) -> None:
     store(spectra, 2 * LANES * row, values.real)
     store(spectra, 2 * LANES * row + LANES, values.imag)
 
 
 @unrolled
-def _analyse(
-    clean: Floats, processed: Floats, at: int, spectra: Floats, bands: Floats
-) -> tuple[float, float]:
-    rows = transform(clean, at, processed, at)
-    for index, row in enumerate(rows):
-        store_row(spectra, index, row)
-    powers = [row.power() for row in rows]
+def _sum_into_bands(spectra: Floats, bands: Floats) -> tuple[float, float]:
+    """Eq. 2: store both signals' band values, and return their energies."""
+    powers = [load_row(spectra, row).power() for row in range(ROWS)]
     clean_bands, processed_bands = band_sums([sqrt(power) for power in powers], FILTERS)
     store(bands, 0, clean_bands)
     store(bands, BAND_LANES, processed_bands)
@@ -127,7 +125,7 @@ def _advance_processed(spectra: Floats, row: int, samples: float) -> None:
     values = load_row(spectra, row)
     bins = values.real * 0 + np.arange(LANES) % ROW + ROW * row
     angle = bins * np.repeat([0, 2 * np.pi / FRAME], ROW) * samples
-    store_row(spectra, row, values * _phasor(angle))
+    _store_row(spectra, row, values * _phasor(angle))
 
 
 def _phasor(angle: Vector) -> Complex:

@@ -1,7 +1,7 @@
 """The design of a resampling filter, and its layout for vector code."""
 
 import math
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -37,14 +37,14 @@ TO_10_KHZ = Conversion(10_000, lobes=20 * (60 - 8) / 28.714, beta=0.1102 * (60 -
 class Polyphase(Struct):
     """Output n is the sum of input[i] * h[half + n * down - i * up], so the filter's delay is taken out."""
 
-    up: int
-    down: int
-    half: int
-    span: int
+    up: Final[int]
+    down: Final[int]
+    half: Final[int]
+    span: Final[int]
     """The input samples that each group reads."""
     starts: Ints
     """The first of them, for each group until the pattern repeats."""
-    stride: int
+    stride: Final[int]
     """The input samples after which it repeats."""
     taps: Floats
     """Indexed by group, vector within the span, output within the group, and lane."""

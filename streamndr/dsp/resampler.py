@@ -78,11 +78,12 @@ def _resample(first: Channel, second: Channel, output: int, groups: int) -> None
         _copy(second, output, groups)
         return
     span, period = filter.span, len(filter.starts)
+    first_skipped, second_skipped = first.stream.skipped, second.stream.skipped
     repeats, phase = divmod(output // GROUP, period)
     for group in range(groups):
         start = repeats * filter.stride + filter.starts[phase]
-        first_at = first_ring.index(start + first.stream.skipped)
-        second_at = second_ring.index(start + second.stream.skipped)
+        first_at = first_ring.index(start + first_skipped)
+        second_at = second_ring.index(start + second_skipped)
         sums = _no_sums()
         at = 0
         while at < span:

@@ -1,5 +1,7 @@
 """A ring buffer of samples that can be read without minding where it wraps."""
 
+from typing import Final
+
 import numpy as np
 
 from streamndr.native.compiler import compiled
@@ -14,8 +16,8 @@ class Ring(Struct):
     """
 
     samples: Floats
-    capacity: int
-    margin: int
+    capacity: Final[int]
+    margin: Final[int]
 
     def __init__(self, at_least: int, margin: int) -> None:
         self.capacity = 1 << (max(at_least, margin) - 1).bit_length()

@@ -1,18 +1,18 @@
 """One input stream: checks its samples, and holds them at their own rate until they are read."""
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from streamndr.dsp.ring import Ring
 from streamndr.native.compiler import compiled
 from streamndr.native.foreign import FLOAT32, FLOAT64, doubles_at, floats_at, shorts_at
 from streamndr.native.structs import Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, absolute, as_float, count, floats, load, store, where
+from streamndr.native.vectors import LANES, absolute, as_float, count, floats, load, prefetch, store, where
 
 LARGEST_SAMPLE = 1e10
 _SMALLEST_SAMPLE = 1e-17  # The squares of smaller ones are denormal, which is slow.
 
-READ_AHEAD = 2048
+READ_AHEAD = 512
 """A long block is taken in this many samples at a time, so that they are still in the cache when read."""
 
 
@@ -26,8 +26,8 @@ class Block(NamedTuple):
 
 class Stream(Struct):
     ring: Ring
-    rate: int
-    gain: float
+    rate: Final[int]
+    gain: Final[float]
     written: int
     """The position of the next sample."""
     start: int
@@ -74,6 +74,8 @@ class Stream(Struct):
         ring, length = self.ring, len(samples)
         stored, first, whole = ring.samples, ring.index(self.written), length - length % LANES
         for at in range(0, whole, LANES):
+            prefetch(samples, at + 2 * READ_AHEAD)
+            prefetch(samples, at + 2 * READ_AHEAD + LANES // 2)
             self._note(_copy_checked(samples, at, stored, first + at, gain, LANES), at)
         for at in range(whole, length):
             self._note(_copy_checked(samples, at, stored, first + at, gain, 1), at)

@@ -6,6 +6,8 @@ and a suffix of the one before that. Each frame turns one row of the middle bloc
 all there when needed, and no frame costs more than another.
 """
 
+from typing import Final
+
 import numpy as np
 
 from streamndr.native.compiler import compiled
@@ -15,10 +17,10 @@ from streamndr.native.vectors import Vector, load, store
 
 
 class WindowSums(Struct):
-    length: int
-    width: int
+    length: Final[int]
+    width: Final[int]
     """The values in one frame's row."""
-    block: int
+    block: Final[int]
     rows: Doubles
     """Two banks, which blocks take in turn. Each has a row per frame, a row of zeros and the block's total."""
     count: int

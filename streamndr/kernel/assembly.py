@@ -44,13 +44,10 @@ def assemble(
     `dtype` is that of its rows, if it writes any. `holds` is as in `Engine`, `history` is the 8 kHz samples to
     look back on, and `keep` is as in `Setup`.
     """
-    # Within one push, a lock or a jump can add `max_delay` to what is waiting.
-    waiting = holds + settings.max_delay if holds and settings.delay is None else holds
-    clean, processed = (
-        _stream(rates[0], waiting, 1.0),
-        _stream(rates[1], waiting, 10 ** (settings.gain_db / 20)),
-    )
-    engine = Engine(Frame(Timeline(clean, processed), history), settings, Rows(_slots(dtype)), holds)
+    slack = settings.max_delay if holds and settings.delay is None else 0.0
+    gains = 1.0, 10 ** (settings.gain_db / 20)
+    timeline = Timeline(*(_stream(rate, holds + slack, gain) for rate, gain in zip(rates, gains, strict=True)))
+    engine = Engine(Frame(timeline, history), settings, Rows(_slots(dtype)), holds, slack)
     setup = Setup(engine.frame, engine.results, settings, keep)
     engine.measures += [family(setup) for family in families(settings.measures)]
     return engine

@@ -25,6 +25,8 @@ class Engine(Struct):
     """The bytes in the whole state."""
     holds: float
     """The seconds of one stream that can wait for the other. At 0, the caller keeps what is not yet needed."""
+    slack: float
+    """The seconds more that the rings have room for, because a lock or a jump can add to what is waiting."""
     analyses: bool
     """False if no measure wants the paper's front end."""
     frame: Frame
@@ -40,8 +42,8 @@ class Engine(Struct):
     locked: bool
     """As of the newest reading."""
 
-    def __init__(self, frame: Frame, settings: Settings, rows: Rows, holds: float) -> None:
-        self.tag, self.size, self.holds, self.analyses = TAG, 0, holds, True
+    def __init__(self, frame: Frame, settings: Settings, rows: Rows, holds: float, slack: float) -> None:
+        self.tag, self.size, self.holds, self.slack, self.analyses = TAG, 0, holds, slack, True
         self.frame, self.activity = frame, Activity(min(settings.k_frames, settings.l_frames))
         self.measures, self.steering = [], []
         self.results, self.predictor = Results(), Predictor(settings.model)
@@ -125,6 +127,14 @@ class Engine(Struct):
         timeline = self.frame.timeline
         timeline.clean.take(clean, clean_taken, timeline.clean.written + clean.length)
         timeline.processed.take(processed, processed_taken, timeline.processed.written + processed.length)
+        if abs(timeline.lead(0, 0)) > self.holds + self.slack + 1e-6:  # Jumps within this push overran a ring.
+            self.mark_gap()
+
+    @compiled
+    def mark_gap(self) -> None:
+        """Distrust every frame that has samples from before now."""
+        timeline = self.frame.timeline
+        self.readiness.gap = timeline.clean.written / timeline.clean.rate + max(-timeline.lead(0, 0), 0.0)
 
     @compiled
     def _flags(self) -> tuple[bool, bool, bool]:

@@ -10,7 +10,7 @@ from streamndr.measures.results import R2, SLOTS
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import Vector, minimum, store, where
+from streamndr.native.vectors import Vector, minimum, multiply_add, store, where
 
 _C_SHORT, _C_TIME = SLOTS["c_short"], SLOTS["c_time"]
 _C_SHORT_LP, _C_TIME_LP, _NCM = SLOTS["c_short_lp"], SLOTS["c_time_lp"], SLOTS["ncm"]
@@ -21,13 +21,14 @@ _X, _Y, _XX, _YY, _XY, _WIDTH = range(0, 6 * BAND_LANES, BAND_LANES)
 def squared_correlation(x: Vector, y: Vector, xx: Vector, yy: Vector, xy: Vector, count: float) -> Vector:
     """Eq. 10, 12 and 16, from sums of `count` terms. It is NaN where clean is flat, and 0 where only y is."""
     share = 1 / count
-    covariance, x_spread, y_spread = xy - x * y * share, xx - x * x * share, yy - y * y * share
+    covariance = multiply_add(x * share, -y, xy)
+    x_spread, y_spread = multiply_add(x * share, -x, xx), multiply_add(y * share, -y, yy)
     r2 = minimum(covariance * covariance / (x_spread * y_spread), 1)
     return where(_is_flat(x_spread, xx), np.nan, where(_is_flat(y_spread, yy), 0, r2))
 
 
 def _is_flat(spread: Vector, squares: Vector) -> Vector:
-    return spread <= 1e-10 * squares + 1e-20
+    return spread <= multiply_add(squares, 1e-10, 1e-20)
 
 
 class Envelopes(Struct):

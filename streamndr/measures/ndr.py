@@ -6,7 +6,7 @@ from streamndr.measures.family import Family, Setup
 from streamndr.measures.results import SLOTS, Q
 from streamndr.native.compiler import compiled
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import Vector, log10, minimum, store, where
+from streamndr.native.vectors import Vector, as_double, as_float, log10, minimum, store, where
 
 _NDR = SLOTS["ndr"]
 
@@ -14,8 +14,9 @@ _NDR = SLOTS["ndr"]
 @unrolled
 def band_quality(clean: Vector, processed: Vector, snr_u_db: float) -> Vector:
     """Eq. 6 and 7: Q for each band, from its sums over K frames."""
-    ratio_db = 20 * log10(clean / (clean - processed))
-    return where(processed >= clean, 1, minimum(ratio_db * (1 / snr_u_db), 1))
+    removed = as_float(clean - processed)
+    ratio_db = 20 * log10(as_float(clean) / removed)
+    return as_double(where(removed > 0, minimum(ratio_db * (1 / snr_u_db), 1), 1))
 
 
 class Ndr(Family):

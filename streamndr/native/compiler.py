@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
+from llvmlite import binding
 from numba.core import compiler, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
@@ -26,11 +27,18 @@ def compiled(function: Function) -> Function:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         fragment = _fragment(function, signature.args)
         context.add_linking_libs([fragment.library])
+        _align_stack(builder.function)
         return context.call_internal(builder, fragment.fndesc, signature, values)
 
     teach(function, signature_for)
     lower_builtin(function, types.VarArg(types.Any))(emit)
     return function
+
+
+def _align_stack(function: Any) -> None:
+    """Otherwise each vector that spills straddles two cache lines."""
+    function.attributes.alignstack = 64
+    function.attributes.add("nounwind")  # llvmlite prints the alignment only beside another attribute.
 
 
 def teach(function: Callable[..., Any], signature_for: Callable[[tuple[Any, ...]], Any]) -> None:
@@ -69,14 +77,22 @@ def _fragment(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     return build(function, arguments, None, library, forceinline=True)
 
 
-class _Fragment(JITCodeLibrary):  # type: ignore[misc]
-    """Code that is only ever linked into its callers.
-
-    Numba would optimise it and generate machine code at every level of nesting, which is most of a first run.
-    """
+class Library(JITCodeLibrary):  # type: ignore[misc]
+    """An entry point with all that it calls. It is optimised once, where Numba would take three rounds."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        # The vectors are explicit, so these would only make the code larger.
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+        passes = binding.create_pass_builder(self._codegen._tm, tuning)
+        passes.getModulePassManager().run(self._final_module, passes)
+
+
+class _Fragment(Library):
+    """Code that is only ever linked into its callers. Numba would make machine code at every level of nesting."""
 
     def _optimize_final_module(self) -> None:
         pass

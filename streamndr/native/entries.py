@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from streamndr.native.cache import CacheEntry
-from streamndr.native.compiler import build
+from streamndr.native.compiler import Library, build
 
 
 @global_compiler_lock
@@ -55,7 +55,7 @@ def _load(function: Callable[..., Any], signature: Any, wrapper: str) -> int:
         library = codegen.unserialize_library(code)
     else:
         _announce()
-        library = codegen.create_library(function.__qualname__)
+        library = Library(codegen, function.__qualname__)
         library.enable_object_caching()
         flags = {f"no_{wrapper}_wrapper": False}
         description = build(function, signature.args, signature.return_type, library, **flags).fndesc

@@ -7,7 +7,7 @@ distance and a length. Nothing holds an address, so the bytes can be copied, pic
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Final, get_args, get_origin, get_type_hints
 
 import numpy as np
 from llvmlite import ir
@@ -30,7 +30,10 @@ _ARRAYS = {Floats: "float32", Doubles: "float64", Ints: "int64"}
 
 
 class Struct:
-    """Annotated attributes are the state, and `@compiled` methods are what the kernel does with it."""
+    """Annotated attributes are the state, and `@compiled` methods are what the kernel does with it.
+
+    A number that is marked `Final` is faster to use.
+    """
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Field:
     annotation: Any
     element: str | None
     """The dtype of an array, and of the distances that stand for a list of structs."""
+    is_final: bool
 
     @property
     def size(self) -> int:
@@ -50,9 +54,11 @@ def fields(struct: type) -> dict[str, Field]:
     """Return the layout of a struct. Its base's fields come first."""
     layout, offset = {}, 0
     for name, annotation in get_type_hints(struct).items():
+        is_final = get_origin(annotation) is Final
+        annotation = get_args(annotation)[0] if is_final else annotation
         element = "int64" if get_origin(annotation) is list else _ARRAYS.get(annotation)
         if element or not get_args(annotation):  # That leaves out class variables.
-            layout[name] = Field(offset, annotation, element)
+            layout[name] = Field(offset, annotation, element, is_final)
             offset += layout[name].size
     return layout
 
@@ -96,18 +102,22 @@ def _get(context: Any, builder: Any, owner: StructType, address: Any, name: str)
     field = fields(owner.struct)[name]
     kind = _numba_type(field)
     if field.annotation in _NUMBERS:
-        return context.unpack_value(builder, kind, _pointer(builder, address, field.offset, context, kind))
+        stored = builder.load(_pointer(builder, address, field.offset, context, kind))
+        return context.data_model_manager[kind].from_data(builder, _fixed(stored) if field.is_final else stored)
 
     def layout_word(offset: int) -> Any:
-        word = builder.load(_pointer(builder, address, offset, context, types.int64))
-        # The layout never changes, so LLVM need not read it again after each store.
-        word.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return word
+        return _fixed(builder.load(_pointer(builder, address, offset, context, types.int64)))
 
     target = builder.gep(address, [layout_word(field.offset)])
     if not field.element:
         return target
     return array_at(context, builder, kind.dtype, target, layout_word(field.offset + WORD))
+
+
+def _fixed(load: Any) -> Any:
+    """Tell LLVM that a value never changes, so it need not be read again after each store."""
+    load.set_metadata("invariant.load", load.module.add_metadata([]))
+    return load
 
 
 def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:

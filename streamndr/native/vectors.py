@@ -28,6 +28,18 @@ def store(array: Any, start: Any, vector: Vector) -> None:
     builder().store(convert(vector, kind).value, _address(array, start, kind), align=1)
 
 
+@unrolled
+def prefetch(array: Any, index: Any) -> None:
+    """Hint that `array[index]` will soon be read. It may lie outside the array."""
+    context, emit = site.get()
+    data = context.make_array(array.kind)(context, emit, array.value).data
+    address = emit.bitcast(emit.gep(data, [convert(index, types.intp).value]), cgutils.voidptr_t)
+    signature = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
+    reading, into_second_level, is_data = map(cgutils.int32_t, (0, 2, 1))
+    hint = cgutils.get_or_insert_function(emit.module, signature, "llvm.prefetch.p0")
+    emit.call(hint, [address, reading, into_second_level, is_data])
+
+
 def _address(array: Any, start: Any, kind: VectorType) -> Any:
     context, emit = site.get()
     fields = context.make_array(array.kind)(context, emit, array.value)
@@ -187,20 +199,31 @@ def largest(vector: Vector) -> Any:
 
 
 def totals(vectors: Sequence[Vector]) -> Vector:
-    """Return the total of each of 2^n vectors, one to a lane. It costs about three instructions a vector."""
-    lanes = vectors[0].lanes
-    while len(vectors) > 1:
-        vectors = [fold(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
-        lanes //= 2
-    result = vectors[0]
-    while lanes > 1:
-        result, lanes = halves(fold(result, result))[0], lanes // 2
-    return result
+    """Return the total of each of 4, 8 or 16 vectors, one to a lane. It costs three instructions a vector."""
+    (result,) = folded(vectors, times=4)
+    return pick(result, result, range(len(vectors)))
 
 
-def fold(a: Vector, b: Vector) -> Vector:
-    """Add neighbouring lanes: the sums of `a` come first, then those of `b`."""
-    return pick(a, b, range(0, 2 * a.lanes, 2)) + pick(a, b, range(1, 2 * a.lanes, 2))
+def folded(vectors: Sequence[Vector], times: int) -> list[Vector]:
+    """Halve the number of vectors `times` times, by adding lanes that are neighbours and packing the sums.
+
+    The first two rounds stay within quads of lanes, which is cheapest, and leave each quad with one lane for
+    each of four vectors. Later rounds add whole quads.
+    """
+    lane = np.arange(LANES)
+    for round_ in range(times):
+        if round_ < 2:
+            evens, step = lane // 4 * 4 + lane % 2 * 2 + lane % 4 // 2 * LANES, 1
+        else:
+            evens, step = even_quads(), 4
+        pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=True)
+        vectors = [pick(a, b, evens) + pick(a, b, evens + step) for a, b in pairs]
+    return list(vectors)
+
+
+def even_quads() -> Any:
+    """Return the lanes of every other quad of two vectors."""
+    return np.arange(2 * LANES).reshape(-1, 4)[::2].ravel()
 
 
 def transposed(vectors: Sequence[Vector]) -> list[Vector]:

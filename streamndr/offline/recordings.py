@@ -16,6 +16,7 @@ from streamndr.samples import Samples, as_signal, mono
 Source = ArrayLike | os.PathLike[str]
 
 _BLOCK = 1 << 18
+_UNKNOWN_LENGTH = 1 << 60  # What libsndfile reports for a FLAC that was written to a pipe.
 _LONGEST_KEPT = 1 << 23  # A file with fewer samples is decoded once, and a longer one once for each pass.
 
 
@@ -81,6 +82,8 @@ def _open_file(path: str, role: str, stated_rate: int | None, channel: int | Non
         if frames * channels < _LONGEST_KEPT or Path(path).is_fifo():  # A pipe can be read only once.
             kept = list(read_blocks(file, _BLOCK, path))
             read, frames = kept.__iter__, sum(map(len, kept))
+        elif frames > _UNKNOWN_LENGTH:
+            frames = sum(map(len, read_blocks(file, _BLOCK, path)))
     return Recording(f"{role} ({path})", rate, channels, frames / rate, read, channel)
 
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
 from streamndr.dsp.alignment.waveforms import NOTHING, Sighting, WaveformSearch
-from streamndr.dsp.frame import HOP, HOP_SECONDS, Frame, store_row, transform
+from streamndr.dsp.frame import HOP, HOP_SECONDS, Frame, transform
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Struct
-from streamndr.native.tracing import unrolled
 
 PROBE_HISTORY = 256
 """The most hops that a probe looks back."""
@@ -53,7 +52,7 @@ class Probe(Struct):
             clean_hop, processed_hop = self.hop - max(self.lag, 0), self.hop + min(self.lag, 0)
             if self.envelopes.was_speech(clean_hop):
                 starts = clean.index(HOP * clean_hop), processed.index(HOP * processed_hop)
-                _store_spectra(clean.samples, processed.samples, starts, self.spectra)
+                transform(clean.samples, processed.samples, starts, self.spectra)
                 delay = frame.timeline.delay + self.lag * HOP_SECONDS
                 self.waveforms.add(self.spectra, frame.centre(clean_hop), delay)
             self.hop += _STRIDE
@@ -64,9 +63,3 @@ class Probe(Struct):
         if self.hop < self.frame.index or self.waveforms.frames < _FEWEST_FRAMES:
             return NOTHING
         return self.waveforms.sight(False)
-
-
-@unrolled
-def _store_spectra(clean: Floats, processed: Floats, starts: tuple[int, int], spectra: Floats) -> None:
-    for index, row in enumerate(transform(clean, starts[0], processed, starts[1])):
-        store_row(spectra, index, row)
