@@ -1,0 +1,96 @@
+"""Each vector stage on its own, against the library or the loop that it replaces."""
+
+import numpy as np
+import pytest
+import scipy.signal
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+
+from streamndr.dsp.fft import ROW, doubled_spectra, windowed
+from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, Polyphase
+from streamndr.dsp.window import WindowSums
+from streamndr.kernel.assembly import assemble, lay_out
+from streamndr.native.foreign import struct_at
+from streamndr.native.memory import Blueprint
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, load, log10, store, totals
+from streamndr.offline.passes import Pass
+from streamndr.options import resolve
+
+RANDOM = np.random.default_rng(0)
+window_sums_at = struct_at(WindowSums)
+
+
+@pytest.mark.parametrize("size", [256, 512])
+def test_the_fft_equals_numpys_and_keeps_the_signals_apart(size):
+    @unrolled
+    def transform(first, second, out):
+        frames = (windowed(signal, 0, np.full(256, 0.5)) for signal in (first, second))
+        for index, row in enumerate(doubled_spectra(*frames, size)):
+            store(out, 2 * LANES * index, row.real)
+            store(out, 2 * LANES * index + LANES, row.imag)
+
+    loud, out = RANDOM.standard_normal(256).astype(np.float32), np.zeros(2 * size, np.float32)
+    njit(lambda a, b, out: transform(a, b, out))(loud, np.zeros_like(loud), out)
+
+    real, imag = out.reshape(-1, 2, 2, ROW).transpose(1, 2, 0, 3).reshape(2, 2, -1)
+    np.testing.assert_allclose(real[0] + 1j * imag[0], np.fft.rfft(loud.astype(float), size)[:-1], atol=2e-5)
+    assert not real[1].any() and not imag[1].any()
+
+
+@pytest.mark.parametrize("rate", [8_000, 8_001, 11_025, 16_000, 44_100, 48_000, 384_000])
+def test_the_resampler_equals_resample_poly(rate):
+    signals = RANDOM.standard_normal((2, rate // 10 + 7))
+    settings = resolve({"measures": "ndr"}, streaming=True)
+    this = Pass(lay_out(assemble((rate, rate), settings, None, history=1024)))
+    this.run([iter([signal]) for signal in signals])
+
+    resampler = this.engine.frame.resampler
+    for signal, channel in zip(signals, (resampler.clean, resampler.processed), strict=True):
+        expected = scipy.signal.resample_poly(signal, 8_000, rate)
+        assert resampler.final_length() == len(expected)
+        np.testing.assert_allclose(channel.output.samples[:768], expected[:768], atol=2e-6)
+
+
+@given(st.integers(1, 96).map(lambda step: 4_000 + 4_000 * step) | st.sampled_from([11_025, 22_050, 44_100]))
+def test_a_rings_margin_covers_every_filter(rate):
+    assert max(Polyphase(rate, to).span for to in (TO_8_KHZ, TO_10_KHZ)) <= TO_10_KHZ.reach(rate)
+
+
+@njit
+def _sum_windows(address, values, ages):
+    window, sums = window_sums_at(address), np.empty_like(values)
+    for frame in range(len(values)):
+        window.advance(ages[frame])
+        store(sums, frame, window.add(0, load(values, frame, 1)))
+    return sums
+
+
+@given(st.integers(1, 40), st.lists(st.integers(1, 130), min_size=1, max_size=4))
+def test_window_sums_forget_restarts_and_loud_frames_exactly(length, stretches):
+    ages = np.concatenate([np.arange(frames) for frames in stretches])
+    values = 10.0 ** np.random.default_rng(length).integers(-20, 20, len(ages))
+    state = Blueprint(WindowSums(length, 1)).build()
+
+    expected = [values[frame - min(age, length - 1) : frame + 1].sum() for frame, age in enumerate(ages)]
+    np.testing.assert_allclose(_sum_windows(state.ctypes.data, values, ages), expected, rtol=1e-14)
+
+
+def test_the_logarithm_is_good_to_float32_and_exact_at_one():
+    values = np.r_[1.0, 10 ** RANDOM.uniform(-30, 30, 31), RANDOM.uniform(0.5, 2, 32)]
+    out = np.empty_like(values)
+    njit(lambda values, out: store(out, 0, log10(load(values, 0, 64))))(values, out)
+    assert out[0] == 0
+    np.testing.assert_allclose(out, np.log10(values), rtol=2e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("count", [4, 8, 16])
+def test_totals_come_in_order(count):
+    @unrolled
+    def sum_rows(rows, out):
+        store(out, 0, totals([load(rows, LANES * row, LANES) for row in range(count)]))
+
+    rows, out = RANDOM.integers(99, size=(count, LANES)).astype(np.float32), np.zeros(count, np.float32)
+    njit(lambda rows, out: sum_rows(rows, out))(rows.ravel(), out)
+    np.testing.assert_array_equal(out, rows.sum(axis=1))
