@@ -173,7 +173,13 @@ def _open_pipe(path: FilePath, raw: Raw | None, resources: ExitStack) -> Any:
     if os.name == "posix":
         # soundfile holds one lock for all files while it waits for a header.
         select.select([descriptor], [], [])
-    sound = _open_sound(descriptor, name_of(path), raw, resources)
+    try:
+        sound = _open_sound(descriptor, name_of(path), raw, resources)
+    except ValueError as error:
+        raise ValueError(
+            f"No WAV header came through {name_of(path)}.\n"
+            "Have the other program write WAV (ffmpeg: -f wav), or describe raw PCM with --raw and --rate."
+        ) from error
     if not _is_endless_wav(sound):
         return sound
     # libsndfile would stop at the declared length, three hours into a night at 48 kHz.

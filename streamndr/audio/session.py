@@ -49,7 +49,7 @@ class Session:
         settings = resolve(options, streaming=True)
         with ExitStack() as resources:
             self.source = open_source(
-                paths, inputs, settings, resources, measure_gain="gain_db" not in options
+                paths, inputs, settings, resources, measure_gain=options.get("gain_db") is None
             )
             if self.source.gain_db is not None:
                 options["gain_db"] = self.source.gain_db

@@ -1,10 +1,12 @@
 """What `watch` and `demo` share: their output options, and a run that signals can end."""
 
 import argparse
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -87,13 +89,15 @@ def report(session: "Session", wanted: "Outputs", title: str, narrate: "Narrator
 
 @contextmanager
 def _stopped_by_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """The first signal ends the run in good order. A second gets out of an enhancer that hangs."""
-    received = []
+    """The first signal ends the run in good order. A later one gets out of an enhancer that hangs."""
+    first = math.inf
 
-    def handle(number: int, _: object) -> None:
-        if number in received and number == signal.SIGINT:
+    def handle(*_: object) -> None:
+        nonlocal first
+        first = min(first, time.monotonic())
+        # Programs such as `timeout` send one signal twice.
+        if time.monotonic() > first + 1:
             raise KeyboardInterrupt
-        received.append(number)
         stop()
 
     names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, redirect_stdout
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from streamndr.audio.growing import GrowingFile
 from streamndr.audio.recording import Recording
@@ -45,7 +45,7 @@ class LiveReport:
         self.alarms = Alarms(outputs.limits, outputs.hold, session.monitor.bands)
         self.reading_count = 0
         self.is_stopping = False
-        self._started: datetime | None = None
+        self._began = time.monotonic()
         self._dropouts = 0
 
     def stop(self) -> None:
@@ -80,7 +80,8 @@ class LiveReport:
                         display.announce(line)
                     display.follow(update, thinned)
             except BaseException:
-                self.stop()
+                if session.source.is_live:
+                    self.stop()
                 raise
             finally:
                 for alarm in self.alarms.finish(session.seconds):
@@ -95,10 +96,16 @@ class LiveReport:
     def _lines(self, form: str) -> Lines:
         return Lines(form, self._session.dtype.names or ())
 
+    @property
+    def _started(self) -> datetime | None:
+        """When the audio began, unless it is a recording, which a pipe gives away by its speed."""
+        seconds = self._session.seconds
+        if self._session.source.is_live and seconds < 1.1 * (time.monotonic() - self._began) + 2:
+            return datetime.now(UTC) - timedelta(seconds=seconds)
+        return None
+
     def _news(self, update: Update) -> list[str]:
         session = self._session
-        if session.source.is_live and session.seconds and not self._started:
-            self._started = datetime.fromtimestamp(time.time() - session.seconds, UTC)
         lines = [alarm.describe(self._started) for alarm in self.alarms.check(update.readings)]
         if session.dropouts > self._dropouts:
             self._dropouts = session.dropouts

@@ -1,5 +1,7 @@
 """The terminal meter: what it shows, laid out for a given size."""
 
+import math
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +21,7 @@ FIXED_ROWS = 4
 FEWEST_BAND_ROWS, USUAL_BAND_ROWS, MOST_BAND_ROWS = 3, 7, 16
 MOST_ROWS_EACH = 9
 MUTED_DB = -99
+STALE_SECONDS = 1
 OPENING_SECONDS = 2
 """Any sooner, speech that has begun may not yet count as active."""
 
@@ -32,12 +35,14 @@ class Meter:
         self._history = History(session.monitor.names)
         self._level = LevelDifference(session.source.rates, session.monitor.settings.gain_db)
         self._reading: dict[str, Any] = {}
+        self._last_heard = -math.inf
         self.note = ""
         """The bottom line, while no alarm sounds."""
 
     def follow(self, update: Update) -> None:
         self._level.add(update.block)
         if len(update.readings):
+            self._last_heard = time.monotonic()
             self._history.add(update.readings)
             self._reading = dict(
                 zip(self._session.dtype.names or (), update.readings[-1].item(), strict=True)
@@ -79,7 +84,9 @@ class Meter:
         return line
 
     def _state(self) -> Segment:
-        if not self._reading:
+        if not self._reading or (
+            self._session.source.is_live and time.monotonic() > self._last_heard + STALE_SECONDS
+        ):
             return text("● waiting ", "yellow")
         if not self._reading["active"] and (
             self._reading["ready"] or self._reading["time"] > OPENING_SECONDS

@@ -52,7 +52,8 @@ class Outlet:
             while self._backlog > backlog and not self._error:
                 if not self._changed.wait(PATIENCE) and self._is_hurried():
                     break
-        if self._error:
+        # Ctrl-C ends the rest of a pipeline too, which is no failure.
+        if self._error and not (isinstance(self._error, BrokenPipeError) and self._is_hurried()):
             raise self._error
 
     def _send(self, text: str) -> None:

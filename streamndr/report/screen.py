@@ -9,6 +9,8 @@ from rich.segment import Segment
 from streamndr.report.charts import Line
 from streamndr.report.outlet import Outlet
 
+FRAMES_PER_REPAINT = 10
+"""Typing, or a message from a driver, may have spoiled lines that did not change."""
 _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█━╸─·●…", "__..==##=--.*~")
 
 
@@ -18,6 +20,7 @@ class Screen:
     def __init__(self, outlet: Outlet) -> None:
         self._console, self._outlet = Console(file=sys.stdout), outlet
         self._colours = COLOR_SYSTEMS.get(self._console.color_system or "")
+        self._frames = 0
         self._shown: list[Line] = []
         self._shown_size: tuple[int, int] | None = None
 
@@ -35,6 +38,9 @@ class Screen:
         if size != self._shown_size:
             codes.append(Control.clear())
             self._shown, self._shown_size = [], size
+        self._frames += 1
+        if self._frames % FRAMES_PER_REPAINT == 0:
+            self._shown = []
         changes = [
             f"{Control.move_to(0, row)}{self._render(line, size[0], pad=True)}"
             for row, line in enumerate(lines)
