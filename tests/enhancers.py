@@ -53,6 +53,14 @@ class Stalling:
         return block
 
 
+class Hanging(Stalling):
+    def __call__(self, block):
+        if next(self.calls) == 200:
+            print("hanging", flush=True)
+            time.sleep(600)
+        return block
+
+
 class Buffering:
     """Returns whole half seconds, as int16 in memory that it reuses, after 20 ms of silence."""
 

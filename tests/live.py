@@ -17,6 +17,8 @@ PATIENCE = 120
 @contextmanager
 def launched(*arguments, script=MAIN, variables=(), **streams):
     """Start `script` with these arguments, and kill it if it outlives the block."""
+    # Small pipes, so that a reader who waits soon blocks the writer.
+    streams = {"pipesize": 4096} | streams
     paths = os.pathsep.join([str(processes.PACKAGE.parent), str(processes.CHECKOUT)])
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | streams
     command = [sys.executable, "-c", script, *map(str, arguments)]

@@ -16,6 +16,7 @@ import soundfile
 from streamndr.audio.blocks import TICK, Feed, Piece, SampleQueue, Samples
 from streamndr.audio.raw import RAW_FORMATS
 from streamndr.files import open_audio, read_blocks
+from streamndr.options import HIGHEST_RATE, LOWEST_RATE
 from streamndr.saving import FilePath
 
 STANDARD_INPUT = "-"
@@ -99,8 +100,8 @@ class PipeFeed:
         try:
             with ExitStack() as resources:
                 sound = _open_pipe(path, raw, resources)
-                self._header.set_result((sound.samplerate, sound.channels))
-                for block in read_blocks(sound, max(round(TICK * sound.samplerate), 1), self.name):
+                self._header.set_result((checked_rate(sound, self.name), sound.channels))
+                for block in read_blocks(sound, round(TICK * sound.samplerate), self.name):
                     if self._closed:
                         return
                     self._arrivals.put(block)
@@ -125,7 +126,9 @@ def open_feeds(paths: list[FilePath], raw: Raw | None, resources: ExitStack) -> 
             name = name_of(path)
             sound = _open_sound(0 if path == STANDARD_INPUT else path, name, raw, resources)
             feeds.append(
-                FileFeed(name, sound.samplerate, sound.channels, read_blocks(sound, FILE_FRAMES, name))
+                FileFeed(
+                    name, checked_rate(sound, name), sound.channels, read_blocks(sound, FILE_FRAMES, name)
+                )
             )
     while unopened:
         unopened = [pipe for pipe in unopened if not pipe.has_opened()]
@@ -134,6 +137,14 @@ def open_feeds(paths: list[FilePath], raw: Raw | None, resources: ExitStack) -> 
 
 def name_of(path: FilePath) -> str:
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
+
+
+def checked_rate(sound: Any, name: str) -> int:
+    if not LOWEST_RATE <= sound.samplerate <= HIGHEST_RATE:
+        raise ValueError(
+            f"{name} is at {sound.samplerate} Hz. Resample it to between {LOWEST_RATE} and {HIGHEST_RATE} Hz."
+        )
+    return int(sound.samplerate)
 
 
 def short_names(*names: str) -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.audio.blocks import SampleQueue, Samples
-from streamndr.audio.feeds import FILE_FRAMES, is_pipe, name_of
+from streamndr.audio.feeds import FILE_FRAMES, checked_rate, is_pipe, name_of
 from streamndr.audio.resampling import Resampler
 from streamndr.files import mono, open_audio, read_blocks
 from streamndr.saving import FilePath
@@ -39,7 +39,7 @@ class SoundFile:
         name = name_of(self.path)
         while True:
             with open_audio(self.path) as sound:
-                resampler = Resampler(sound.samplerate, self.rate)
+                resampler = Resampler(checked_rate(sound, name), self.rate)
                 for block in read_blocks(sound, FILE_FRAMES, name):
                     yield resampler.push(mono(block, self.channel, name))
                 yield resampler.finish()
@@ -74,6 +74,8 @@ class Noise:
             self._blocks, level = itertools.repeat(period), Level(1.0, float(np.abs(period).max()))
             self.description = f"{kind} noise at {snr_db:g} dB SNR"
         elif kind != "none":
+            if not Path(kind).exists():
+                raise FileNotFoundError(f"The noise {kind} is not pink, white, none or a file that exists.")
             file = SoundFile(kind, rate)
             self._blocks, level = file.blocks(loop=True), file.level()
             self.description = f"{Path(kind).name} at {snr_db:g} dB SNR"

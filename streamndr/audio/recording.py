@@ -3,6 +3,7 @@
 libsndfile completes a header only when it closes the file, which a killed process never does.
 """
 
+import math
 import struct
 
 import numpy as np
@@ -24,11 +25,13 @@ class Recording:
         self._file, self._rate = file, max(rates)
         self._resamplers = [Resampler(rate, self._rate) for rate in rates]
         self._waiting = [SampleQueue(), SampleQueue()]
+        # A resampler holds back up to two periods in which both rates have whole numbers of samples.
+        self._longest_wait = LONGEST_WAIT + 2 / math.gcd(*rates)
         self._frames = 0
 
     def add(self, block: Block) -> None:
         streams = zip(self._resamplers, (block.clean, block.processed), strict=True)
-        self._write([resampler.push(samples) for resampler, samples in streams], LONGEST_WAIT)
+        self._write([resampler.push(samples) for resampler, samples in streams], self._longest_wait)
 
     def close(self) -> None:
         try:

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.encoding import csv_line
 
 
 class Thinner:
-    """Keeps the first reading in each period of `every` seconds, or all of them if that is 0."""
+    """Keeps the first reading in each period of `every` seconds, or all if that is under a hop."""
 
     def __init__(self, every: float) -> None:
         self._every = every
         self._period = -math.inf
 
     def __call__(self, readings: NDArray[Any]) -> NDArray[Any]:
-        if not self._every or not len(readings):
+        if self._every < HOP_SECONDS or not len(readings):
             return readings
         # The microsecond keeps a time that is a whole number of periods from rounding into the one before.
         periods = np.floor((readings["time"] + 1e-6) / self._every)

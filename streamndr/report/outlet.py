@@ -58,8 +58,8 @@ class Outlet:
 
     def _send(self, text: str) -> None:
         # Past the buffer, since a write that is stuck while it holds the buffer's lock would hang the exit.
-        if file := getattr(getattr(self._stream, "buffer", None), "raw", None):
-            write_all(file, text.encode(self.encoding, "replace"))
+        if file := getattr(self._stream, "buffer", None):
+            write_all(getattr(file, "raw", file), text.encode(self.encoding, "replace"))
         else:
             self._stream.write(text)
 

@@ -1,6 +1,7 @@
 """The small parts of a live source, each against the obvious way to do the same."""
 
 import ctypes
+import itertools
 
 import numpy as np
 import pytest
@@ -11,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamndr.audio import ring
-from streamndr.audio.blocks import Block, SampleQueue
+from streamndr.audio.blocks import Block, Piece, SampleQueue
 from streamndr.audio.growing import GrowingFile
 from streamndr.audio.mixing import TalkerLevel
+from streamndr.audio.pairing import from_feeds
 from streamndr.audio.recording import FRAME_BYTES, Recording, wav_header
 from streamndr.audio.resampling import Resampler
 from streamndr.audio.timekeeper import Timekeeper
@@ -146,3 +148,24 @@ def test_a_loss_without_a_flag_is_measured_and_placed(gap):
 def test_a_device_is_dead_after_silence_but_not_after_this_process_slept():
     assert keep_time(lambda now: min(now, 5), 8)[0].is_dead
     assert not keep_time(lambda now: min(now, 5), None, polls=[4, 5, 600, 600.05])[0].is_dead
+
+
+def test_devices_with_their_own_clocks_leave_nothing_waiting():
+    class Clocked:
+        name, rate, channels = "device", 8000, 1
+
+        def __init__(self, per_poll):
+            self.per_poll, self.waiting = per_poll, 0
+
+        def ready(self, wanted):
+            self.waiting += self.per_poll
+            return min(wanted, self.waiting)
+
+        def take(self, count):
+            self.waiting -= count
+            return Piece(np.zeros((count, 1), np.float32))
+
+    feeds = Clocked(400), Clocked(401)
+    blocks = list(itertools.islice(from_feeds(feeds, None, 0.25, own_clocks=True), 1000))
+    assert sum(len(block.processed) - len(block.clean) for block in blocks) == 1000
+    assert [feed.waiting for feed in feeds] == [0, 0]

@@ -234,3 +234,12 @@ def test_every_ordinary_format_reads_as_score_does_or_is_refused_alike(shared):
         else:
             assert_same(watched(path, path, delay=0, gain_db=-12), expected)
             assert len(watched(path, enhancer=enhancers.unchanged, duration=0.5)) > 50
+
+
+def test_a_rate_out_of_range_or_an_unknown_noise_is_refused_by_name(write):
+    slow, speech = write("slow.wav", CLEAN, 100), signals.SPEECH_FILE
+    for paths, rig in [((speech, slow), {}), ((speech,), {"enhancer": abs, "noise": slow})]:
+        with pytest.raises(ValueError, match=r"slow\.wav is at 100 Hz"):
+            streamndr.watch(*paths, **rig)
+    with pytest.raises(FileNotFoundError, match="brown is not pink, white, none or a file"):
+        streamndr.watch(speech, enhancer=abs, noise="brown")

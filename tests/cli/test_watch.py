@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 
 import numpy as np
 import pytest
@@ -168,6 +169,16 @@ def test_a_signal_ends_a_run_whose_input_and_output_are_both_stuck(tmp_path, num
         assert b"Summary over the speech" in process.stderr.read()
 
 
+def test_a_second_signal_gets_out_of_an_enhancer_that_hangs():
+    with launched("watch", SPEECH, "--enhancer", "tests.enhancers:Hanging", "--every", 1) as process:
+        assert b"hanging\n" in iter(process.stderr.readline, b"")
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.6)
+        status, _, messages = ending(process)
+    assert (status, "Summary over the speech" in messages) == (130, True)
+
+
 def test_a_killed_run_leaves_files_that_open_and_lack_under_a_second(tmp_path):
     with launched("watch", *RAW, "--log", tmp_path / "log", "--record", tmp_path / "run.wav") as process:
         process.stdin.write(BOTH.tobytes())
@@ -178,8 +189,11 @@ def test_a_killed_run_leaves_files_that_open_and_lack_under_a_second(tmp_path):
     np.testing.assert_array_equal(recorded, BOTH[: len(recorded)])
 
 
-def test_a_closed_pipe_ends_an_endless_run_with_a_plain_message():
-    with launched("watch", SPEECH, "--enhancer", "tests.enhancers:unchanged", "--loop") as process:
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("length", [("--duration", 0.25), ("--loop",)])
+def test_a_closed_pipe_ends_a_run_with_a_plain_message(length, unbuffered):
+    words = ("watch", SPEECH, "--enhancer", "tests.enhancers:unchanged", "-m", "all", *length)
+    with launched(*words, variables={"PYTHONUNBUFFERED": unbuffered}) as process:
         process.stdout.readline()
         process.stdout.close()
         assert process.wait(PATIENCE) == 2
