@@ -8,7 +8,8 @@ SETTLING_SECONDS = 1.0
 """Buffers are still filling this soon after the start."""
 CATCH_UP_SECONDS = 0.5
 """Late audio that has flowed this long without catching up never will."""
-DEAD_SECONDS = 2.5
+DEAD_SECONDS = 2.0
+"""A device that gives nothing for this long has gone. It gets twice as long to start."""
 LONGEST_STEP = 0.5
 
 
@@ -29,7 +30,7 @@ class Timekeeper:
 
     @property
     def is_dead(self) -> bool:
-        return self._idle > DEAD_SECONDS
+        return self._idle > DEAD_SECONDS * (1 if self._done else 2)
 
     def check(self, done: int, now: float) -> int:
         """Take the frames that the device had done by `now`, and return how many are newly found lost."""

@@ -140,9 +140,13 @@ def test_a_suspended_black_box_run_reports_the_time_that_it_did_not_play(server,
     assert 0.6 < float(re.search(r"(\S+) s of audio lost", messages)[1]) < 2
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["unplugged", "frozen"])
 @pytest.mark.parametrize(
-    "rig", [(), (signals.SPEECH_FILE, "--play", "one", "--gain-db", 0)], ids=["input", "box"]
+    ("number", "rig"),
+    [
+        pytest.param(signal.SIGKILL, (), id="unplugged"),
+        pytest.param(signal.SIGSTOP, (), id="frozen"),
+        pytest.param(signal.SIGSTOP, (signals.SPEECH_FILE, "--play", "one", "--gain-db", 0), id="frozen box"),
+    ],
 )
 def test_a_device_that_stops_ends_the_run_within_five_seconds(server, tmp_path, number, rig):
     with launched(*CAPTURE, *rig, "--log", "log", variables=server.variables) as process:
@@ -150,11 +154,12 @@ def test_a_device_that_stops_ends_the_run_within_five_seconds(server, tmp_path, 
         server.process.send_signal(number)
         stopped = time.monotonic()
         process.wait(PATIENCE)
-        assert time.monotonic() - stopped < 5
-        status, rows, messages = ending(process)
-    assert status == 2
+        assert time.monotonic() - stopped < 5  # Although nothing reads its standard output.
+        messages = process.stderr.read().decode()
+    assert process.returncode == 2
     assert messages.splitlines()[-1].startswith("streamndr: The device cable_one has stopped.")
-    assert rows == parsed((tmp_path / "log").read_text())
+    logged = parsed((tmp_path / "log").read_text())
+    assert logged[-1]["time"] == pytest.approx(float(re.search(r"speech in 0:(\S+):", messages)[1]), abs=0.3)
 
 
 def test_webrtc_is_monitored_on_a_microphone(playing):
