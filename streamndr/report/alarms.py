@@ -15,6 +15,8 @@ from streamndr.report.limits import Limit
 
 RELEASE_SECONDS = 2.0
 """Speech must be within the limit for this long, or for the hold if that is longer, to end an alarm."""
+BLIP_SECONDS = 0.3
+"""A pause this short, as between two phrases, does not restart the hold."""
 WORST_BANDS = 3
 
 _WITHIN, _BROKEN, _NOT_SPEECH = range(3)
@@ -93,7 +95,7 @@ class _Watcher:
 
     def _clear(self) -> None:
         self.is_sounding = False
-        self._broken_hops = self._within_hops = 0
+        self._broken_hops = self._within_hops = self._paused_hops = 0
         self._began = self._recovered = self._worst = math.nan
         self._band_losses: Any = 0.0
 
@@ -108,10 +110,10 @@ class _Watcher:
         for start, stop in zip(starts, [*starts[1:], len(states)], strict=False):
             if states[start] == _BROKEN:
                 yield from self._broken(times[start], values[start:stop])
-            elif not self.is_sounding:
-                self._clear()
             elif states[start] == _WITHIN:
                 yield from self._within(times[start], stop - start)
+            else:
+                self._pause(stop - start)
 
     def alarm(self) -> Alarm:
         worst_bands: tuple[float, ...] = ()
@@ -132,7 +134,7 @@ class _Watcher:
         if not self._broken_hops:
             self._began = float(time)
         self._broken_hops += len(values)
-        self._within_hops = 0
+        self._within_hops = self._paused_hops = 0
         extreme = np.fmin if self._limit.is_minimum else np.fmax
         self._worst = float(extreme.reduce(values, initial=self._worst))
         if self._limit.name == "ndr" and self._limit.is_minimum:
@@ -145,5 +147,12 @@ class _Watcher:
         if not self._within_hops:
             self._recovered = float(time)
         self._within_hops += hops
-        if self._within_hops >= self._release:
+        if not self.is_sounding:
+            self._clear()
+        elif self._within_hops >= self._release:
             yield self.end(time)
+
+    def _pause(self, hops: int) -> None:
+        self._paused_hops += hops
+        if not self.is_sounding and self._paused_hops * HOP_SECONDS > BLIP_SECONDS:
+            self._clear()
