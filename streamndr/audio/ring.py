@@ -61,7 +61,7 @@ def _callback(captured: Any, to_play: Any, count: int, times: int, flags: int, a
 
 
 def callback_address() -> int:
-    return load_c_function(_callback, _SIGNATURE)
+    return int(load_c_function(_callback, _SIGNATURE))
 
 
 class Ring:

@@ -46,6 +46,11 @@ def test_dips_shorter_than_the_hold_raise_nothing_even_on_both_sides_of_a_pause(
     assert news(readings((1, 0.9), (0.6, 0.1), (5, PAUSE), (0.6, 0.1), (0.1, 0.9), (0.6, 0.1))) == []
 
 
+def test_a_blip_of_pause_between_phrases_does_not_restart_the_hold():
+    began, _ = news(readings((1, 0.9), (0.4, 0.1), (0.2, PAUSE), (0.4, 0.1)))
+    assert began.began == 1
+
+
 def test_a_value_that_hovers_at_the_limit_or_a_pause_does_not_split_an_alarm():
     _, ended = news(readings(*[(1, 0.69), (1, 0.71)] * 10, (60, PAUSE), (1, 0.6), (3, 0.9)))
     assert (ended.began, ended.ended) == (0, 81)
