@@ -1,5 +1,7 @@
 """The summary that ends a live run."""
 
+import math
+
 from streamndr import catalogue
 from streamndr.audio.session import Session
 from streamndr.report.alarms import moment
@@ -20,9 +22,11 @@ def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
         *(f"  {row}" for row in table.split("\n")),
     ]
 
-    facts = [f"level {figure(scores.level_db, '+.1f')} dB"]
-    if scores.locked:
-        facts.insert(0, f"delay {1000 * scores.delay:z.1f} ms")
+    facts = [f"delay {1000 * scores.delay:z.1f} ms" if scores.locked else "no lock"]
+    if not math.isnan(scores.level_db):
+        facts.append(
+            f"level {scores.level_db:+z.1f} dB" if math.isfinite(scores.level_db) else "output muted"
+        )
     if session.dropouts:
         facts.append(f"{session.lost_seconds:.2f} s of audio lost in {plural(session.dropouts, 'gap')}")
     if scores.bad_samples:
@@ -31,7 +35,7 @@ def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
         facts.append(plural(alarm_count, "alarm"))
     lines.append("  " + ", ".join(facts))
 
-    if all(figure(value) == "-" for value in scores.values()):
+    if all(map(math.isnan, scores.values())):
         unchecked = "" if alarm_count is None else ", and no limit was checked"
         return [*lines, f"No speech came after the warm-up, so there is nothing to summarise{unchecked}."]
     return lines + remarks(scores, speech_only=True, gain_db=session.monitor.settings.gain_db)
