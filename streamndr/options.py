@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from numbers import Real
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 from streamndr import catalogue
 from streamndr.model import Model, load_model
@@ -116,9 +116,9 @@ def _delay(value: Any) -> float | None:
 def _number(name: str, value: Any, lowest: float, highest: float, unit: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float | Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not lowest <= value <= highest:
+    if not lowest <= (number := cast("float", value)) <= highest:
         raise ValueError(f"{name} must be from {lowest:g} to {highest:g} {unit}, not {value}.")
-    return float(value)
+    return float(number)
 
 
 def _whole(name: str, value: Any, lowest: int, highest: int, unit: str) -> int:

@@ -1,7 +1,8 @@
 """Whole signals: `score`, `trace` and `stoi`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Unpack
+from dataclasses import dataclass
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -99,7 +100,8 @@ def score_with_ndr_grid(
     return scores, np.reshape(values, (len(k_grid), len(snr_u_grid)))
 
 
-class _NdrGrid(NamedTuple):
+@dataclass(frozen=True)
+class _NdrGrid:
     """Adds an NDR with results of its own to an engine, for each point."""
 
     k_grid: tuple[int, ...]

@@ -209,7 +209,7 @@ class Pair:
         floor = sliding(np.min, 192, np.where(near_silence, np.inf, energy))
         speech = (energy > 4 * floor) & (energy > sliding(np.max, 384, energy) / 10)
         length = min(self.k, self.l)
-        return 5 * sliding(np.sum, length, speech) >= length
+        return 5 * sliding(np.sum, length, speech) >= np.minimum(np.arange(self.hops) + 1, length)
 
     def _resampled(self, resample):
         both = [resample(samples, rate) for samples, rate in zip(self.signals, self.rates, strict=True)]

@@ -62,8 +62,8 @@ def band_sums(rows: Sequence[Vector], filters: Doubles) -> tuple[Vector, Vector]
 
 
 def _weighted_sum(rows: Sequence[Vector], weights: Doubles) -> Vector:
-    first, *others = np.flatnonzero(weights.any(axis=1))
-    result = rows[first] * np.tile(weights[first], 2)
+    first, *others = map(int, np.flatnonzero(weights.any(axis=1)))
+    result: Vector = rows[first] * np.tile(weights[first], 2)
     for index in others:
         result = multiply_add(rows[index], np.tile(weights[index], 2), result)
     return result

@@ -1,5 +1,7 @@
 """Correlations of band envelopes along time: Cshort-time, Ctime and NCM (Eq. 12 to 17)."""
 
+from typing import Any
+
 import numpy as np
 
 from streamndr.dsp.bands import BAND_LANES, mean_by_importance, mean_over_bands
@@ -18,7 +20,7 @@ _X, _Y, _XX, _YY, _XY, _WIDTH = range(0, 6 * BAND_LANES, BAND_LANES)
 
 
 @unrolled
-def squared_correlation(x: Vector, y: Vector, xx: Vector, yy: Vector, xy: Vector, count: float) -> Vector:
+def squared_correlation(x: Vector, y: Vector, xx: Vector, yy: Vector, xy: Vector, count: float) -> Any:
     """Eq. 10, 12 and 16, from sums of `count` terms. It is NaN where clean is flat, and 0 where only y is."""
     share = 1 / count
     covariance = multiply_add(x * share, -y, xy)
@@ -58,7 +60,8 @@ class Envelopes(Struct):
 def _correlate(sums: WindowSums | Totals, x: Vector, y: Vector) -> Vector:
     x_sum, y_sum = sums.add(_X, x), sums.add(_Y, y)
     xx, yy, xy = sums.add(_XX, x * x), sums.add(_YY, y * y), sums.add(_XY, x * y)
-    return squared_correlation(x_sum, y_sum, xx, yy, xy, float(sums.count))
+    r2: Vector = squared_correlation(x_sum, y_sum, xx, yy, xy, float(sums.count))
+    return r2
 
 
 class Correlation(Family):

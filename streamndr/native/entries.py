@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import binding
 from numba import _dynfunc, types
@@ -13,18 +13,21 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from streamndr.native.cache import CacheEntry
-from streamndr.native.compiler import Library, build
+from streamndr.native.compiler import Function, Library, build
 
 
-@global_compiler_lock
-@cache
+def _once(loader: Function) -> Function:
+    """Remember each result, even if two threads ask for it at the same moment."""
+    return cast("Function", global_compiler_lock(cache(loader)))
+
+
+@_once
 def load_c_function(function: Callable[..., Any], signature: Any) -> int:
     """Return the address of `function` as a C function. It stays valid until the process ends."""
     return _load(function, signature, "cfunc")
 
 
-@global_compiler_lock
-@cache
+@_once
 def load_python_function(function: Callable[..., Any], signature: Any) -> Any:
     """Return `function` as a built-in. It has no dispatcher, so a call costs little more than `len` does."""
     module = sys.modules[function.__module__]
@@ -43,7 +46,7 @@ def _environment(module: Any) -> Any:
     return _dynfunc.Environment(vars(module))
 
 
-_libraries = []  # Machine code lives as long as its library.
+_libraries: list[Any] = []  # Machine code lives as long as its library.
 
 
 def _load(function: Callable[..., Any], signature: Any, wrapper: str) -> int:

@@ -5,6 +5,7 @@ There every field is 8 bytes: a number, or the distance to another struct. An ar
 distance and a length. Nothing holds an address, so the bytes can be copied, pickled or handed to C.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Final, get_args, get_origin, get_type_hints
@@ -49,9 +50,7 @@ class Field:
         return 2 * WORD if self.element else WORD
 
 
-@cache
-def fields(struct: type) -> dict[str, Field]:
-    """Return the layout of a struct. Its base's fields come first."""
+def _lay_out(struct: type) -> dict[str, Field]:
     layout, offset = {}, 0
     for name, annotation in get_type_hints(struct).items():
         is_final = get_origin(annotation) is Final
@@ -61,6 +60,10 @@ def fields(struct: type) -> dict[str, Field]:
             layout[name] = Field(offset, annotation, element, is_final)
             offset += layout[name].size
     return layout
+
+
+fields: Callable[[type], dict[str, Field]] = cache(_lay_out)
+"""Return the layout of a struct. Its base's fields come first."""
 
 
 class StructType(types.Type):  # type: ignore[misc]

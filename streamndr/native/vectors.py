@@ -1,7 +1,7 @@
 """The vocabulary of vector code. Each word works in both `@compiled` and `@unrolled` functions."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
@@ -9,6 +9,8 @@ from numba.core import cgutils, config, types
 
 from streamndr.native.tracing import Vector as Vector
 from streamndr.native.tracing import VectorType, alike, builder, convert, llvm_type, site, unrolled
+
+Lanes = TypeVar("Lanes", bound=Vector | float)
 
 LANES = 16
 """float32 lanes in the widest register. Narrower processors split each operation."""
@@ -133,15 +135,15 @@ def where(condition: Any, chosen: Any, otherwise: Any) -> Vector:
 
 
 @unrolled
-def minimum(a: Vector, b: Any) -> Vector:
+def minimum(a: Lanes, b: Any) -> Lanes:
     """Return the smaller in each lane, or `a` where either is NaN."""
-    return where(a > b, b, a)
+    return cast("Lanes", where(a > b, b, a))
 
 
 @unrolled
-def maximum(a: Vector, b: Any) -> Vector:
+def maximum(a: Lanes, b: Any) -> Lanes:
     """Return the larger in each lane, or `a` where either is NaN."""
-    return where(a < b, b, a)
+    return cast("Lanes", where(a < b, b, a))
 
 
 @unrolled
@@ -151,7 +153,7 @@ def defined(vector: Vector) -> Vector:
 
 
 @unrolled
-def count(marks: Vector) -> Vector:
+def count(marks: Vector) -> Any:
     """Return how many lanes are marked."""
     emit = builder()
     ones = emit.ctpop(emit.bitcast(marks.value, ir.IntType(marks.lanes)))

@@ -1,0 +1,119 @@
+"""Time every way in, at each rate, type and size, beside its floor.
+
+python bench/interfaces.py [SPEECH_FILE...]
+
+For arrays the floor is `scipy.fft.rfft` of both streams' 8 kHz frames, and for files it is decoding them.
+"""
+
+from common import heading, pair, quickest, row  # isort: skip
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import scipy.fft
+import soundfile
+
+import streamndr
+from streamndr import realtime
+
+RATES = 8_000, 16_000, 44_100, 48_000
+KHZ = [f"{rate / 1000:g} kHz" for rate in RATES]
+TYPES = np.float32, np.float64, np.int16
+FRAMES = np.ones((250, 256), np.float32)
+
+
+def floor_per_second():
+    return quickest(partial(scipy.fft.rfft, FRAMES), budget=0.3)[0]
+
+
+def push_all(push, blocks):
+    for clean, processed in blocks:
+        push(clean, processed)
+
+
+def pushes():
+    heading("Default options: us per call (times the floor)", *KHZ)
+    for size in 16, 128, 4096, None:
+        for way in (*TYPES, "stereo columns", "realtime.push"):
+            cells = []
+            for rate in RATES:
+                length = size or 60 * rate
+                signals = pair(4 if size else 60, rate, way if way in TYPES else np.float32, delay=0.02)
+                if way == "stereo columns":
+                    signals = np.column_stack(signals).T
+                blocks = [[s[at : at + length] for s in signals] for at in range(0, len(signals[0]), length)]
+                monitor = streamndr.Monitor(rate)
+                push = monitor.push
+                if way == "realtime.push":
+                    push = lambda x, y, m=monitor, out=monitor.allocate(length): realtime.push(m.state, x, y, out)  # noqa: B008, E731
+                (time,) = quickest(partial(push_all, push, blocks), budget=0.1)
+                cells.append(f"{1e6 * time / len(blocks):.3g} ({time / FLOOR / (len(signals[0]) / rate):.1f})")
+            row(f"{f'{size} samples' if size else 'A minute'}, {getattr(way, '__name__', way)}", *cells)
+
+
+def whole_arrays():
+    heading("Default options: ms (times the floor)", *KHZ)
+    for function in streamndr.score, streamndr.trace, streamndr.stoi:
+        for seconds, dtypes in (1, TYPES), (60, TYPES), (3600, TYPES[:1]):
+            for dtype in dtypes:
+                cells = []
+                for rate in RATES:
+                    signals = [np.tile(s, max(seconds // 60, 1)) for s in pair(min(seconds, 60), rate, dtype)]
+                    (time,) = quickest(partial(function, *signals, rate), budget=0.1)
+                    cells.append(f"{1e3 * time:.3g} ({time / FLOOR / seconds:.1f})")
+                row(f"`{function.__name__}`, {seconds} s, {dtype.__name__}", *cells)
+
+
+def decode(paths):
+    for path in paths:
+        for _ in soundfile.blocks(path, 1 << 18, dtype="float32"):
+            pass
+
+
+def command(*arguments):
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def write(folder, seconds, rate, suffix):
+    paths = [folder / f"{name}.{suffix}" for name in ("clean", "processed")]
+    for path, signal in zip(paths, pair(min(seconds, 60), rate, delay=0.02), strict=True):
+        soundfile.write(path, np.tile(signal, max(seconds // 60, 1)), rate, "PCM_16")
+    return paths
+
+
+def files(folder):
+    heading("Files: ms (times decoding)", "Decoding", "`score`", "`trace`", "`score`, all measures")
+    for seconds, rate in (4, 16_000), (60, 48_000), (1200, 48_000):
+        for suffix in "wav", "flac":
+            paths = write(folder, seconds, rate, suffix)
+            jobs = decode, lambda p: streamndr.score(*p), lambda p: streamndr.trace(*p)
+            jobs += (lambda p: streamndr.score(*p, measures="all"),)
+            floor, *times = quickest(*(partial(job, paths) for job in jobs), budget=0.3)
+            cells = (f"{1e3 * time:.4g} ({time / floor:.1f})" for time in times)
+            row(f"{seconds} s at {rate // 1000} kHz, {suffix}", f"{1e3 * floor:.4g}", *cells)
+
+
+def commands(folder):
+    heading("A fresh process", "s", "Times `import numba`")
+    for seconds, rate in (4, 16_000), (1200, 48_000):
+        paths, about = write(folder, seconds, rate, "wav"), f"{seconds} s at {rate // 1000} kHz"
+        jobs = {f"`{name}`, {about}": [name, *paths] for name in ("score", "watch")}
+        if seconds < 60:
+            jobs = {"`--help`": ["--help"], **jobs, "`demo`, piped": ["demo"]}
+        runs = (partial(command, "-m", "streamndr", *arguments) for arguments in jobs.values())
+        floor, *times = quickest(partial(command, "-c", "import numba"), *runs, budget=3)
+        for name, time in zip(jobs, times, strict=True):
+            row(name, time, time / floor)
+
+
+if __name__ == "__main__":
+    FLOOR = floor_per_second()
+    pushes()
+    whole_arrays()
+    with tempfile.TemporaryDirectory() as scratch:
+        files(Path(scratch))
+        commands(Path(scratch))
