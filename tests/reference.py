@@ -33,6 +33,11 @@ def mean(values, weights=1.0):
         return np.sum(np.nan_to_num(values) * weights, axis=-1) / np.sum(weights, axis=-1)
 
 
+def earlier(function, length, values, first):
+    """`function` of the `length` values before each one."""
+    return np.r_[first, sliding(function, length, values)[:-1]]
+
+
 def mapped(numerator, denominator):
     """A power ratio, clipped to [-15, 15] dB and scaled to [0, 1]."""
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -206,10 +211,12 @@ class Pair:
         energy = self.bands[0][:, 2:].sum(1)
         # Digital silence, and the frames that overlap it, say nothing about the room's noise.
         near_silence = sliding(np.any, 4, energy == 0)
-        floor = sliding(np.min, 192, np.where(near_silence, np.inf, energy))
-        speech = (energy > 4 * floor) & (energy > sliding(np.max, 384, energy) / 10)
+        floor = earlier(np.min, 192, np.where(near_silence, np.inf, energy), np.inf)
+        peak, dip = earlier(np.max, 384, energy, 0), earlier(np.min, 64, energy, np.inf)
+        speech = (energy > 4 * floor) & (energy > peak / 10)
         length = min(self.k, self.l)
-        return 5 * sliding(np.sum, length, speech) >= np.minimum(np.arange(self.hops) + 1, length)
+        enough = 5 * sliding(np.sum, length, speech) >= np.minimum(np.arange(self.hops) + 1, length)
+        return enough & (np.maximum(peak, energy) > 4 * dip)
 
     def _resampled(self, resample):
         both = [resample(samples, rate) for samples, rate in zip(self.signals, self.rates, strict=True)]

@@ -98,3 +98,10 @@ def test_each_bands_values():
     streams.run(monitor, clean, processed)
     expected = {"centre": reference.CENTRES, "q": slow.q[-1], "r2": slow.r2[-1]}
     streams.assert_close(monitor.bands(), expected, expected)
+
+
+@pytest.mark.parametrize("before", [0.0, 0.1], ids=["after a dropout", "after quieter noise"])
+def test_room_noise_that_sets_in_is_active_for_less_than_an_alarms_hold(before):
+    room = signals.noise(160_000, level_db=-60)
+    clean = np.concatenate([room / 10, before * room[:800], room])
+    assert streamndr.trace(clean, np.zeros_like(clean), 16_000, delay=0)["active"].sum() * 0.008 < 0.35

@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 templates: dict[Callable[..., Any], Any] = {}
 """How Numba types a call to each function that it was taught."""
+_outlined: set[Callable[..., Any]] = set()
 
 
 def compiled(function: Function) -> Function:
@@ -27,7 +28,7 @@ def compiled(function: Function) -> Function:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         fragment = _fragment(function, signature.args)
         context.add_linking_libs([fragment.library])
-        _align_stack(builder.function)
+        align_stack(builder.function)
         return context.call_internal(builder, fragment.fndesc, signature, values)
 
     teach(function, signature_for)
@@ -35,7 +36,13 @@ def compiled(function: Function) -> Function:
     return function
 
 
-def _align_stack(function: Any) -> None:
+def outlined(function: Function) -> Function:
+    """Like `compiled`, for a long function that has several callers. They share one copy, which compiles sooner."""
+    _outlined.add(function)
+    return compiled(function)
+
+
+def align_stack(function: Any) -> None:
     """Otherwise each vector that spills straddles two cache lines."""
     function.attributes.alignstack = 64
     function.attributes.add("nounwind")  # llvmlite prints the alignment only beside another attribute.
@@ -74,7 +81,7 @@ def build(function: Callable[..., Any], arguments: Any, result: Any, library: An
 @cache
 def _fragment(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     library = _Fragment(cpu_target.target_context.codegen(), function.__qualname__)
-    return build(function, arguments, None, library, forceinline=True)
+    return build(function, arguments, None, library, forceinline=function not in _outlined)
 
 
 class Library(JITCodeLibrary):  # type: ignore[misc]

@@ -1,8 +1,10 @@
 """Entry points: the functions that become machine code, for C or Python to call."""
 
+import gc
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -61,7 +63,8 @@ def _load(function: Callable[..., Any], signature: Any, wrapper: str) -> int:
         library = Library(codegen, function.__qualname__)
         library.enable_object_caching()
         flags = {f"no_{wrapper}_wrapper": False}
-        description = build(function, signature.args, signature.return_type, library, **flags).fndesc
+        with _without_garbage_collection():
+            description = build(function, signature.args, signature.return_type, library, **flags).fndesc
         symbol, environment = getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name
         entry.write(pickle.dumps((library.serialize_using_object_code(), symbol, environment)))
     _libraries.append(library)
@@ -69,6 +72,18 @@ def _load(function: Callable[..., Any], signature: Any, wrapper: str) -> int:
     if wrapper == "cpython":
         codegen.set_env(environment, _environment(sys.modules[function.__module__]))
     return address
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The compiler makes many objects that all stay alive. Scanning them is a sixth of a first run."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache

@@ -18,7 +18,7 @@ from numba.core.datamodel import models, register_default
 from numba.core.imputils import lower_builtin
 from numba.core.registry import cpu_target
 
-from streamndr.native.compiler import Function, teach
+from streamndr.native.compiler import Function, align_stack, teach
 
 site: ContextVar[tuple[Any, Any]] = ContextVar("site")
 """Numba's target context and the LLVM builder of the function being traced."""
@@ -140,6 +140,7 @@ def unrolled(function: Function) -> Function:
 
 
 def _emit(function: Callable[..., Any], context: Any, emit: Any, signature: Any, values: Any) -> Any:
+    align_stack(emit.function)
     return _trace(function, context, emit, signature.args, values).value
 
 

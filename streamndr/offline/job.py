@@ -75,9 +75,13 @@ class Job:
     def summaries(self, *, speech_only: bool = False) -> dict[str, float]:
         names = self._settings.measures
         values = summaries(self.main.engine, names, speech_only=speech_only)
-        for family in self.main.blueprint.root.measures:
-            if isinstance(family, Family) and family.carried and self.main.view(family).needs_second_pass:
-                values |= self._second_pass(family)
+        unfinished = {
+            type(family): self.main.view(family)
+            for family in self.main.blueprint.root.measures
+            if isinstance(family, Family) and family.carried and self.main.view(family).needs_second_pass
+        }
+        if unfinished:
+            values |= self._second_pass(unfinished)
         if "pesq" in names:
             values["pesq"] = pesq.score(self.main.engine.frame.resampler)
         for name in {"stoi", "estoi"}.intersection(names):
@@ -95,18 +99,15 @@ class Job:
             this.engine.readiness.patience = 0
         return this
 
-    def _second_pass(self, family: Family) -> dict[str, float]:
-        names = tuple(
-            name
-            for name in self._settings.measures
-            if families([name]) == [type(family)] and not MEASURES[name].streaming
-        )
+    def _second_pass(self, unfinished: dict[type[Family], Family]) -> dict[str, float]:
+        whole = (name for name in self._settings.measures if not MEASURES[name].streaming)
+        names = tuple(name for name in whole if families([name])[0] in unfinished)
         settings = replace(self._layout.settings, measures=names)
         again = self._begin(self._layout._replace(settings=settings, keep=0.0, extend=None))
-        learned, repeated = self.main.view(family), again.view(again.blueprint.root.measures[0])
-        for field in family.carried:
-            setattr(repeated, field, getattr(learned, field))
-        repeated.is_second_pass = True
+        for kind, family in zip(families(names), again.blueprint.root.measures, strict=True):
+            again.view(family).is_second_pass = True
+            for field in kind.carried:
+                setattr(again.view(family), field, getattr(unfinished[kind], field))
         again.run([recording.blocks() for recording in self._pair])
         return summaries(again.engine, names)
 

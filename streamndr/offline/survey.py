@@ -89,10 +89,10 @@ def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
 
 
 def _best(sightings: list[_Point]) -> list[_Point]:
-    """Prefer what the waveforms showed, unless that was a lone match which the envelopes contradict."""
+    """Prefer what the waveforms showed, unless that was a few matches which the envelopes contradict."""
     waveforms = [point for point in sightings if point.error < ENVELOPE_ERROR]
     envelopes = [point for point in sightings if point.error >= ENVELOPE_ERROR]
-    if len(waveforms) == 1 and envelopes and abs(waveforms[0].delay - _mean(envelopes).delay) > ENVELOPE_ERROR:
+    if 0 < len(waveforms) < len(envelopes) and abs(waveforms[0].delay - _mean(envelopes).delay) > ENVELOPE_ERROR:
         return envelopes
     return waveforms or envelopes
 

@@ -8,10 +8,10 @@ from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
 from streamndr.dsp.alignment.probe import PROBE_HISTORY, Probe
 from streamndr.dsp.alignment.tracker import Tracker
-from streamndr.dsp.alignment.waveforms import NOTHING, Sighting, WaveformSearch
+from streamndr.dsp.alignment.waveforms import NOTHING, STRONG, Sighting, WaveformSearch
 from streamndr.dsp.frame import HOP_SECONDS, RATE, Frame
 from streamndr.dsp.timeline import JUMP
-from streamndr.native.compiler import compiled
+from streamndr.native.compiler import compiled, outlined
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles
 
@@ -24,7 +24,7 @@ _SPEECH_TO_PROBE, _CONTRAST_TO_PROBE = 48, 1.5
 _CONTRAST_TO_TRUST, _HOPS_TO_TRUST = 2.5, 40  # For a peak that the waveforms do not confirm.
 _FRAMES_PER_SIGHTING, _FRAMES_TO_GIVE_UP = 16, 64
 _PROBE_FRAMES_PER_HOP = 4
-_LAST_TRIES = 4
+_LAST_TRIES = 8
 _RECENT, _LARGEST_OFFSET = 250, 2 / RATE
 
 
@@ -133,7 +133,7 @@ class Aligner(Plugin):
         waveforms.add(frame.spectra, frame.centre(frame.index), timeline.delay + timeline.residue)
         if waveforms.frames % _FRAMES_PER_SIGHTING:
             return NOTHING
-        sighting = waveforms.sight(self.has_waveform)
+        sighting = waveforms.sight(STRONG, self.has_waveform)
         if waveforms.frames >= _FRAMES_TO_GIVE_UP or not math.isnan(sighting.delay):
             waveforms.clear()
         return sighting
@@ -185,7 +185,7 @@ class Aligner(Plugin):
             error = self.tracker.delay + self.tracker.drift * (recently - self.tracker.time) - frame.timeline.delay
             self.drifting, self.offset = True, min(max(error, -_LARGEST_OFFSET), _LARGEST_OFFSET)
 
-    @compiled
+    @outlined
     def _lock(self, sighting: Sighting, since: float) -> None:
         timeline = self.frame.timeline
         self.tracker.jump(sighting)
@@ -202,7 +202,7 @@ class Aligner(Plugin):
         delay = frame.timeline.delay + envelopes.refine(lag) * HOP_SECONDS
         return Sighting(frame.centre(frame.index - envelopes.speech_hops // 2), delay, ENVELOPE_ERROR)
 
-    @compiled
+    @outlined
     def _record(self, sighting: Sighting, since: float) -> None:
         at = self.logged % LOG_ROWS * LOG_COLUMNS
         self.log[at], self.log[at + 1], self.log[at + 2] = sighting

@@ -3,9 +3,9 @@
 import numpy as np
 
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
-from streamndr.dsp.alignment.waveforms import NOTHING, Sighting, WaveformSearch
+from streamndr.dsp.alignment.waveforms import NOTHING, STRONG, STRONG_ENOUGH, Sighting, WaveformSearch
 from streamndr.dsp.frame import HOP, HOP_SECONDS, Frame, transform
-from streamndr.native.compiler import compiled
+from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Floats, Struct
 
 PROBE_HISTORY = 256
@@ -42,7 +42,7 @@ class Probe(Struct):
         """Tell whether going on would test `lag`. One that has long found nothing should begin again."""
         return self.running and abs(lag - self.lag) <= 1 and self.waveforms.frames < _MOST_FRAMES
 
-    @compiled
+    @outlined
     def advance(self, most_frames: int) -> None:
         frame = self.frame
         clean, processed = frame.resampler.clean.output, frame.resampler.processed.output
@@ -50,7 +50,8 @@ class Probe(Struct):
             if not self.running or self.hop >= frame.index:
                 return
             clean_hop, processed_hop = self.hop - max(self.lag, 0), self.hop + min(self.lag, 0)
-            if self.envelopes.was_speech(clean_hop):
+            # A short clip may be all speech, with no pause to tell it by.
+            if frame.timeline.ended or self.envelopes.was_speech(clean_hop):
                 starts = clean.index(HOP * clean_hop), processed.index(HOP * processed_hop)
                 transform(clean.samples, processed.samples, starts, self.spectra)
                 delay = frame.timeline.delay + self.lag * HOP_SECONDS
@@ -62,4 +63,4 @@ class Probe(Struct):
         """Measure the delay, once the probe has caught up."""
         if self.hop < self.frame.index or self.waveforms.frames < _FEWEST_FRAMES:
             return NOTHING
-        return self.waveforms.sight(False)
+        return self.waveforms.sight(STRONG_ENOUGH if self.frame.timeline.ended else STRONG, False)

@@ -8,7 +8,7 @@ import numpy as np
 from streamndr.dsp.alignment.peaks import highest, peak, vertex
 from streamndr.dsp.fft import ROW, Complex, doubled_spectra
 from streamndr.dsp.frame import BINS, RATE, ROWS, load_row
-from streamndr.native.compiler import compiled
+from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, absolute, halves, load, multiply_add, pick, sqrt, store, total
@@ -17,7 +17,10 @@ _STEPS = 2  # Points of the correlation for each 8 kHz sample.
 _ZERO = _STEPS * BINS
 _REACH = _STEPS * 96
 _LOBE = _STEPS * 12
-_STRONG, _CLEAR = 0.55, 1.5
+_CLEAR = 1.5
+
+STRONG, STRONG_ENOUGH = 0.55, 0.48
+"""Heights of a peak. A vocoder reaches the second by chance now and then, so it is only for a last try."""
 
 
 class Sighting(NamedTuple):
@@ -51,7 +54,7 @@ class WaveformSearch(Struct):
         for at in range(len(self.sums)):
             self.sums[at] = 0
 
-    @compiled
+    @outlined
     def add(self, spectra: Floats, time: float, delay: float) -> None:
         weight = 0.0
         for row in range(0, ROWS, 2):
@@ -61,8 +64,8 @@ class WaveformSearch(Struct):
         self.time += weight * time
         self.delay += weight * delay
 
-    @compiled
-    def sight(self, prefer_zero: bool) -> Sighting:
+    @outlined
+    def sight(self, least_strength: float, prefer_zero: bool) -> Sighting:
         """Measure the delay. With `prefer_zero`, the lobe that is being followed wins unless clearly beaten."""
         correlation = self.correlation
         _correlate(self.sums, correlation)
@@ -73,7 +76,7 @@ class WaveformSearch(Struct):
                 top = near
         strength = correlation[top]
         rival = max(highest(correlation, 1, top - _LOBE), highest(correlation, top + _LOBE, 2 * _ZERO))
-        if not (strength > _STRONG and strength > _CLEAR * rival):
+        if not (strength > least_strength and strength > _CLEAR * rival):
             return NOTHING
         offset = (vertex(correlation, top) - _ZERO) / _STEPS
         error = 0.04 + 0.1 * math.sqrt(max(1 / strength**2 - 1, 0))
