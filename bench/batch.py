@@ -38,9 +38,7 @@ for path in sorted(Path(sys.argv[1]).iterdir()):
 
 def write_corpus(root, speech_files, pairs):
     recordings = (soundfile.read(path, always_2d=True) for path in speech_files)
-    speech = np.concatenate(
-        [scipy.signal.resample_poly(audio[:, 0], RATE, rate) for audio, rate in recordings]
-    )
+    speech = np.concatenate([scipy.signal.resample_poly(audio[:, 0], RATE, rate) for audio, rate in recordings])
     random = np.random.default_rng(0)
     folders = root / "clean", root / "noisy"
     for folder in folders:
@@ -58,17 +56,13 @@ def timed(arguments, repeats):
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=True
-        )
+        done = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=True)
         times.append(time.perf_counter() - start)
     return min(times), np.array([float(row["stoi"]) for row in csv.DictReader(io.StringIO(done.stdout))])
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("speech", nargs="*", default=[ROOT / "streamndr" / "data" / "speech.flac"])
     parser.add_argument("--pairs", type=int, default=800)
     parser.add_argument("--repeats", type=int, default=3)
@@ -84,9 +78,7 @@ def main():
         for options in ([], ["--jobs", "1"], ["--delay", "0"]):
             seconds, values = timed(batch + options, args.repeats)
             label = " ".join(["batch -m stoi", *options])
-            print(
-                f"{label:28}{seconds:8.2f}{baseline / seconds:10.1f}{np.abs(values - expected).max():20.1e}"
-            )
+            print(f"{label:28}{seconds:8.2f}{baseline / seconds:10.1f}{np.abs(values - expected).max():20.1e}")
 
 
 if __name__ == "__main__":

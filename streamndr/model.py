@@ -69,9 +69,7 @@ class Model:
         for measure in map(catalogue.describe, self.measures):
             if not measure.streaming:
                 fix = f"on {measure.live} instead" if measure.live else "without it"
-                raise ValueError(
-                    f"The model uses {measure.name}, which has no running value. Fit a model {fix}."
-                )
+                raise ValueError(f"The model uses {measure.name}, which has no running value. Fit a model {fix}.")
         return self
 
     def save(self, path: FilePath) -> None:

@@ -99,9 +99,7 @@ def _set_by(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     fitted = {name: getattr(model, name) for name in _PAPER if getattr(model, name) is not None}
     for name, value in fitted.items():
         if given.get(name, value) != value:
-            raise ValueError(
-                f"The model was fitted with {name}={value:g}, not {given[name]}. Leave {name} out."
-            )
+            raise ValueError(f"The model was fitted with {name}={value:g}, not {given[name]}. Leave {name} out.")
     return fitted
 
 

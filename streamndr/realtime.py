@@ -12,16 +12,7 @@ from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_R
 from streamndr.kernel.entry import run
 from streamndr.native.foreign import FLOAT32
 
-__all__ = [
-    "BAD_BLOCK",
-    "BAD_OUT",
-    "BAD_STATE",
-    "FINISHED",
-    "NO_ROOM",
-    "PUSH_ADDRESS",
-    "TOO_FAR_AHEAD",
-    "push",
-]
+__all__ = ["BAD_BLOCK", "BAD_OUT", "BAD_STATE", "FINISHED", "NO_ROOM", "PUSH_ADDRESS", "TOO_FAR_AHEAD", "push"]
 
 PUSH_ADDRESS = entry.c_push_address()
 """The address of the same push as a C function:
@@ -32,10 +23,7 @@ PUSH_ADDRESS = entry.c_push_address()
 
 
 def push(
-    state: NDArray[np.uint8],
-    clean: NDArray[np.float32],
-    processed: NDArray[np.float32],
-    out: NDArray[np.void],
+    state: NDArray[np.uint8], clean: NDArray[np.float32], processed: NDArray[np.float32], out: NDArray[np.void]
 ) -> int:
     """Push contiguous float32 blocks into `monitor.state`, from Python or from `@njit` code.
 

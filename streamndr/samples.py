@@ -26,9 +26,7 @@ def as_signal(signal: ArrayLike, name: str) -> Samples:
         raise ValueError(f"{name} must have the shape (samples,) or (samples, channels), not {array.shape}.")
     # A very short block can really have more channels than samples, but hardly more than 8.
     if array.ndim == 2 and len(array) and array.shape[1] > max(len(array), 8):
-        raise ValueError(
-            f"{name} has the shape {array.shape}, but time must be the first axis. Transpose it."
-        )
+        raise ValueError(f"{name} has the shape {array.shape}, but time must be the first axis. Transpose it.")
     return array
 
 

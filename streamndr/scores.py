@@ -38,8 +38,7 @@ class Scores(Mapping[str, float]):
 
     def __repr__(self) -> str:
         items = (
-            f"{name}={round(value, 4) if type(value) is float else value}"
-            for name, value in self.as_dict().items()
+            f"{name}={round(value, 4) if type(value) is float else value}" for name, value in self.as_dict().items()
         )
         return f"Scores({', '.join(items)})"
 

@@ -41,9 +41,7 @@ def score(
     """
     settings = resolve(options, streaming=speech_only, max_delay=_MAX_DELAY)
     job = Job(open_pair(clean, processed, sample_rate, channel), settings, trim=trim)
-    return describe(
-        job.main.engine, job.summaries(speech_only=speech_only), settings.model, speech_only=speech_only
-    )
+    return describe(job.main.engine, job.summaries(speech_only=speech_only), settings.model, speech_only=speech_only)
 
 
 def trace(
@@ -72,8 +70,7 @@ def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> f
     pair = open_pair(np.asarray(x), np.asarray(y), fs_sig, None)
     if pair[0].seconds != pair[1].seconds:
         raise ValueError(
-            f"x and y must have the same length, not {np.shape(x)} and {np.shape(y)}. "
-            "streamndr.score aligns and trims."
+            f"x and y must have the same length, not {np.shape(x)} and {np.shape(y)}. streamndr.score aligns and trims."
         )
     (value,) = Job(pair, _ESTOI if extended else _STOI, trim=False, analyses=False).summaries().values()
     return value

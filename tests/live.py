@@ -22,9 +22,7 @@ def launched(*arguments, script=MAIN, variables=(), **streams):
     paths = os.pathsep.join([str(processes.PACKAGE.parent), str(processes.CHECKOUT)])
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | streams
     command = [sys.executable, "-c", script, *map(str, arguments)]
-    with subprocess.Popen(
-        command, env=os.environ | {"PYTHONPATH": paths} | dict(variables), **pipes
-    ) as process:
+    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": paths} | dict(variables), **pipes) as process:
         try:
             yield process
         finally:

@@ -46,9 +46,7 @@ def test_fixed_block_sizes_give_the_bits_of_one_long_push(sizes, delay):
 
 @settings(max_examples=15)
 @given(SIZES, SIZES, st.floats(-0.4, 0.4), st.floats(-0.5, 0.5), st.floats(-2e-4, 2e-4))
-def test_any_cutting_gives_the_same_bits_while_the_delay_is_followed(
-    clean_sizes, processed_sizes, delay, jump, drift
-):
+def test_any_cutting_gives_the_same_bits_while_the_delay_is_followed(clean_sizes, processed_sizes, delay, jump, drift):
     clean, time = signals.speech(8), np.arange(8 * 16_000) / 16_000
     processed = np.interp(time - delay - drift * time - jump * (time > 3), time, signals.mix(clean))
     whole, cut = (streamndr.Monitor(16_000, measures="all") for _ in range(2))

@@ -115,9 +115,7 @@ def test_a_read_only_install_caches_in_the_home_folder_or_else_not_at_all(instal
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no limit on file size to set")
 def test_a_full_disk_leaves_no_partial_file(install):
-    install.script.write_text(
-        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))" + ENTRY_POINT
-    )
+    install.script.write_text("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))" + ENTRY_POINT)
     assert install.run() == (41, True)
     assert install.cached() == []
 

@@ -92,9 +92,7 @@ def test_a_file_read_in_blocks_is_what_one_read_gives(formats, name):
 
 
 def test_paths_may_be_strings_with_any_suffix_or_none(paths, tmp_path):
-    renamed = [
-        shutil.copy(path, tmp_path / name) for path, name in zip(paths, ["é [1].mp3", "b"], strict=True)
-    ]
+    renamed = [shutil.copy(path, tmp_path / name) for path, name in zip(paths, ["é [1].mp3", "b"], strict=True)]
     streams.assert_same_scores(streamndr.score(*map(str, renamed)), streamndr.score(*paths))
 
 
@@ -105,9 +103,7 @@ def test_files_may_have_different_rates(paths, tmp_path):
 
 def test_one_stereo_file_is_clean_on_the_left_and_processed_on_the_right(pair, paths, tmp_path):
     stereo = signals.write(tmp_path / "both.wav", np.stack(pair, axis=1))
-    streams.assert_same_scores(
-        streamndr.score(stereo, measures="all"), streamndr.score(*paths, measures="all")
-    )
+    streams.assert_same_scores(streamndr.score(stereo, measures="all"), streamndr.score(*paths, measures="all"))
     with pytest.raises(ValueError, match=r"clean\.wav"):
         streamndr.score(paths[0])
 

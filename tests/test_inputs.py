@@ -85,9 +85,7 @@ def test_channels_first_is_refused(measure, pair, channels):
         measure(*(np.tile(samples, (channels, 1)) for samples in pair))
 
 
-@pytest.mark.parametrize(
-    "junk", [0.5, {}, [[0.1], [0.1, 0.2]], np.zeros((24_000, 1, 1)), np.zeros((24_000, 0))]
-)
+@pytest.mark.parametrize("junk", [0.5, {}, [[0.1], [0.1, 0.2]], np.zeros((24_000, 1, 1)), np.zeros((24_000, 0))])
 def test_what_is_not_a_signal_is_refused(measure, pair, junk):
     with pytest.raises((TypeError, ValueError)):
         measure(junk, pair[1])
@@ -98,9 +96,7 @@ def test_a_whole_rate_may_have_any_numeric_type(measure, pair, rate):
     np.testing.assert_array_equal(measure(*pair, rate), measure(*pair))
 
 
-@pytest.mark.parametrize(
-    "rate", [7999, 384_001, 16_000.5, 16, 0, -16_000, np.nan, np.inf, None, "fast", (8000,)]
-)
+@pytest.mark.parametrize("rate", [7999, 384_001, 16_000.5, 16, 0, -16_000, np.nan, np.inf, None, "fast", (8000,)])
 def test_other_rates_are_refused(measure, pair, rate):
     with pytest.raises((TypeError, ValueError), match="rate"):
         measure(*pair, rate)

@@ -38,8 +38,7 @@ def test_no_module_imports_from_a_layer_above_it():
         f"{name} imports {module}"
         for name, path in SOURCES.items()
         for module in imports(path)
-        if module.startswith("streamndr.")
-        and LEVELS[module.split(".")[1]] > LEVELS[name.parts[0].removesuffix(".py")]
+        if module.startswith("streamndr.") and LEVELS[module.split(".")[1]] > LEVELS[name.parts[0].removesuffix(".py")]
     ]
     assert upward == []
 

@@ -29,9 +29,7 @@ def test_prediction_is_equation_26():
         MODEL.predict({"ndr": 1})
 
 
-@pytest.mark.parametrize(
-    ("name", "b0", "b1"), [("stoi-ieee", 9.6921, -17.4906), ("stoi-dantale", 7.0792, -14.5435)]
-)
+@pytest.mark.parametrize(("name", "b0", "b1"), [("stoi-ieee", 9.6921, -17.4906), ("stoi-dantale", 7.0792, -14.5435)])
 def test_published_mappings_are_built_in_and_run_live(name, b0, b1):
     expected = pytest.approx(1 / (1 + math.exp(b0 + b1 * 0.6)))
     assert load_model(name).predict({"stoi": 0.6}) == expected

@@ -81,9 +81,7 @@ def test_a_given_delay_is_taken_out_to_the_sample(pair, lag):
     readings = streams.run(monitor, clean, late, [len(clean)], [len(late)])
     start = max(0, -lag)
     slow = reference.Pair(clean[start:], processed[start:], RATE)
-    streams.assert_close(
-        monitor.summary(), {name: slow.summary(name) for name in monitor.names}, monitor.names
-    )
+    streams.assert_close(monitor.summary(), {name: slow.summary(name) for name in monitor.names}, monitor.names)
     np.testing.assert_allclose(readings["delay"], lag / RATE)
     np.testing.assert_allclose(readings["time"], slow.time + start / RATE)
 
@@ -120,9 +118,7 @@ def test_scores_are_a_read_only_mapping_with_attributes(pair):
     assert (scores.delay, scores.locked, scores.bad_samples) == (0, True, 0)
     assert scores.seconds == pytest.approx(4, abs=0.032)
     assert scores.speech > 0.8
-    assert scores.level_db == pytest.approx(
-        10 * np.log10(np.sum(pair[1] ** 2) / np.sum(pair[0] ** 2)), abs=0.2
-    )
+    assert scores.level_db == pytest.approx(10 * np.log10(np.sum(pair[1] ** 2) / np.sum(pair[0] ** 2)), abs=0.2)
     streams.assert_same_scores(pickle.loads(pickle.dumps(scores)), scores)
 
 

@@ -28,9 +28,7 @@ class EnhancerRig:
         self._given = self._returned = 0
 
     def source(self, *, is_live: bool) -> Source:
-        title = (
-            f"{self._enhancer.name} on {Path(self._speech.name).name} with {self._mixer.noise.description}"
-        )
+        title = f"{self._enhancer.name} on {Path(self._speech.name).name} with {self._mixer.noise.description}"
         return Source(title, (self._speech.rate,) * 2, self._blocks, is_live, has_untreated=True)
 
     def _blocks(self, seconds: float) -> Iterator[Block]:

@@ -126,9 +126,7 @@ def open_feeds(paths: list[FilePath], raw: Raw | None, resources: ExitStack) -> 
             name = name_of(path)
             sound = _open_sound(0 if path == STANDARD_INPUT else path, name, raw, resources)
             feeds.append(
-                FileFeed(
-                    name, checked_rate(sound, name), sound.channels, read_blocks(sound, FILE_FRAMES, name)
-                )
+                FileFeed(name, checked_rate(sound, name), sound.channels, read_blocks(sound, FILE_FRAMES, name))
             )
     while unopened:
         unopened = [pipe for pipe in unopened if not pipe.has_opened()]

@@ -41,18 +41,14 @@ def from_feeds(
         if not own_clocks:
             counts = _to_the_same_time(taken, counts, rates)
         taken = [before + count for before, count in zip(taken, counts, strict=True)]
-        clean, processed = (
-            _take_mono(feed, count, channel) for feed, count in zip(feeds, counts, strict=True)
-        )
+        clean, processed = (_take_mono(feed, count, channel) for feed, count in zip(feeds, counts, strict=True))
         yield Block(clean.frames, processed.frames, lost=total_loss(clean.lost, processed.lost))
 
     clean_is_longer = ready[0] is not None
     longer = feeds[0 if clean_is_longer else 1]
     for frames, lost in pieces(longer, TICK):
         rest = mono(frames, channel, longer.name)
-        yield (Block(clean=rest) if clean_is_longer else Block(processed=rest))._replace(
-            lost=lost, is_tail=True
-        )
+        yield (Block(clean=rest) if clean_is_longer else Block(processed=rest))._replace(lost=lost, is_tail=True)
 
 
 def _to_the_same_time(taken: list[int], ready: list[int], rates: list[int]) -> list[int]:

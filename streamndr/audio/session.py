@@ -48,9 +48,7 @@ class Session:
         options: Any = given
         settings = resolve(options, streaming=True)
         with ExitStack() as resources:
-            self.source = open_source(
-                paths, inputs, settings, resources, measure_gain=options.get("gain_db") is None
-            )
+            self.source = open_source(paths, inputs, settings, resources, measure_gain=options.get("gain_db") is None)
             if self.source.gain_db is not None:
                 options["gain_db"] = self.source.gain_db
             self.monitor = Monitor(self.source.rates, **options)

@@ -81,9 +81,7 @@ class _Request:
 
     def mixer(self, rate: int, level: Level | None) -> Mixer:
         snr_db = self.inputs.get("snr_db")
-        return Mixer(
-            Noise(self.inputs.get("noise") or "pink", 5 if snr_db is None else snr_db, rate), rate, level
-        )
+        return Mixer(Noise(self.inputs.get("noise") or "pink", 5 if snr_db is None else snr_db, rate), rate, level)
 
 
 def open_source(
@@ -100,9 +98,7 @@ def open_source(
     if "device" in given:
         return _device(request)
     if not paths:
-        raise ValueError(
-            "Nothing to watch. Name two files, one stereo file, - for standard input, or a --device."
-        )
+        raise ValueError("Nothing to watch. Name two files, one stereo file, - for standard input, or a --device.")
     return _one_file(request) if len(paths) == 1 else _two_files(request)
 
 
@@ -121,9 +117,7 @@ def _one_file(request: _Request) -> Source:
     channels = request.inputs.get("channels")
     has = f"{feed.name} has {feed.channels} channels"
     if feed.channels == 1:
-        raise ValueError(
-            f"{feed.name} is mono. Name the processed file too, or give stereo with clean on the left."
-        )
+        raise ValueError(f"{feed.name} is mono. Name the processed file too, or give stereo with clean on the left.")
     if channels is None and feed.channels > 2:
         raise ValueError(f"{has}. Say which are clean and processed, as in --channels 1,2.")
     if channels and max(channels) >= feed.channels:
@@ -179,32 +173,22 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
     mixer = request.mixer(speech.rate, level)
     gain_db = box.measure_gain(speech, level, mixer, request.settings) if measure_gain else None
     source = box.open(map(mixer.mix, speech.blocks(loop="loop" in inputs)), request.resources)
-    return dataclasses.replace(
-        source, title=f"{source.title} with {mixer.noise.description}", gain_db=gain_db
-    )
+    return dataclasses.replace(source, title=f"{source.title} with {mixer.noise.description}", gain_db=gain_db)
 
 
 def _check_values(inputs: dict[str, Any]) -> None:
     def is_whole(value: object, lowest: int, highest: int) -> bool:
-        return (
-            isinstance(value, numbers.Real)
-            and lowest <= float(value) <= highest
-            and float(value).is_integer()
-        )
+        return isinstance(value, numbers.Real) and lowest <= float(value) <= highest and float(value).is_integer()
 
     ranges = {"rate": (LOWEST_RATE, HIGHEST_RATE), "block_size": (1, LARGEST_BLOCK), "channel": (0, 1023)}
     for name, (lowest, highest) in ranges.items():
         if name in inputs:
             if not is_whole(inputs[name], lowest, highest):
-                raise ValueError(
-                    f"{name} must be a whole number from {lowest} to {highest}, not {inputs[name]!r}."
-                )
+                raise ValueError(f"{name} must be a whole number from {lowest} to {highest}, not {inputs[name]!r}.")
             inputs[name] = int(inputs[name])
     channels = inputs.get("channels", (0, 1))
     if len(channels) != 2 or not all(isinstance(n, numbers.Integral) and int(n) >= 0 for n in channels):
-        raise ValueError(
-            f"channels must be the clean and the processed one, such as (0, 1), not {channels!r}."
-        )
+        raise ValueError(f"channels must be the clean and the processed one, such as (0, 1), not {channels!r}.")
     if channels[0] == channels[1]:
         raise ValueError("Clean and processed must be on two different channels.")
     if not -100 <= inputs.get("snr_db", 0) <= 100:

@@ -61,6 +61,4 @@ class WienerFilter:
         odds_of_noise = (1 + SPEECH_SNR) * np.exp(-snr * SPEECH_SNR / (1 + SPEECH_SNR))
         absence = odds_of_noise / (1 + odds_of_noise)
         # The second term lets the estimate climb after the noise itself has risen.
-        self._noise += (1 - NOISE_SMOOTHING) * (
-            absence * (power - self._noise) + 0.02 * (1 - absence) * self._noise
-        )
+        self._noise += (1 - NOISE_SMOOTHING) * (absence * (power - self._noise) + 0.02 * (1 - absence) * self._noise)

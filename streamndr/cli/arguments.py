@@ -19,9 +19,7 @@ def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> 
     """Add every option of a Monitor. `monitor_options` collects them."""
     group = parser.add_argument_group("measuring")
     choices = [m.name for m in catalogue.MEASURES.values() if m.streaming or not streaming]
-    add_measures(
-        group, f"any of {', '.join(choices)}, or all (default: {','.join(catalogue.DEFAULT_MEASURES)})"
-    )
+    add_measures(group, f"any of {', '.join(choices)}, or all (default: {','.join(catalogue.DEFAULT_MEASURES)})")
     add_alignment(group, streaming=streaming)
     add_windows(group)
     group.add_argument(
@@ -38,9 +36,7 @@ def add_measures(parser: argparse._ActionsContainer, help_text: str) -> None:
 
 def add_alignment(parser: argparse._ActionsContainer, *, streaming: bool) -> None:
     """Add the options that line processed up with clean, in time and in level."""
-    parser.add_argument(
-        "--delay", type=_delay, metavar="SECONDS", help="how far processed lags clean (default: auto)"
-    )
+    parser.add_argument("--delay", type=_delay, metavar="SECONDS", help="how far processed lags clean (default: auto)")
     parser.add_argument(
         "--max-delay",
         type=number,
@@ -52,9 +48,7 @@ def add_alignment(parser: argparse._ActionsContainer, *, streaming: bool) -> Non
 
 def add_windows(parser: argparse._ActionsContainer) -> None:
     """Add the paper's K, L and SNR_U."""
-    parser.add_argument(
-        "--k-frames", type=count, metavar="K", help="NDR's window in 8 ms hops (default: 192)"
-    )
+    parser.add_argument("--k-frames", type=count, metavar="K", help="NDR's window in 8 ms hops (default: 192)")
     parser.add_argument("--l-frames", type=count, metavar="L", help="the other windows (default: 192)")
     parser.add_argument("--snr-u-db", type=number, metavar="DB", help="NDR's SNR_U (default: 4)")
 
@@ -86,9 +80,7 @@ def add_channel(parser: argparse._ActionsContainer) -> None:
 def add_whole_file_options(parser: argparse._ActionsContainer, *, speech_only: bool = True) -> None:
     """Add what `score` takes beside a Monitor's options."""
     add_channel(parser)
-    parser.add_argument(
-        "--trim", action="store_true", help="score the common part, even if processed ends early"
-    )
+    parser.add_argument("--trim", action="store_true", help="score the common part, even if processed ends early")
     if speech_only:
         parser.add_argument("--speech-only", action="store_true", help="leave the pauses out of the scores")
 
@@ -108,15 +100,11 @@ def add_treatments(parser: argparse._ActionsContainer) -> None:
 
 def add_workers(parser: argparse._ActionsContainer) -> None:
     """Add the choice of where a corpus is scored."""
-    parser.add_argument(
-        "-j", "--jobs", type=count, metavar="N", help="workers to use (default: one per core)"
-    )
+    parser.add_argument("-j", "--jobs", type=count, metavar="N", help="workers to use (default: one per core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="score on this Dask cluster instead")
 
 
-def add_format(
-    parser: argparse._ActionsContainer, choices: tuple[str, ...] = ("table", "json", "csv")
-) -> None:
+def add_format(parser: argparse._ActionsContainer, choices: tuple[str, ...] = ("table", "json", "csv")) -> None:
     """Add `--format`, with the first choice as its default."""
     parser.add_argument("--format", choices=choices, default=choices[0], help=f"(default: {choices[0]})")
 

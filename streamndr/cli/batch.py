@@ -28,20 +28,14 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source", metavar="CLEAN_DIR|MANIFEST", help="a folder of clean speech, or a CSV file"
-    )
-    parser.add_argument(
-        "processed", metavar="PROCESSED_DIR", nargs="*", default=[], help="a folder for each system"
-    )
+    parser.add_argument("source", metavar="CLEAN_DIR|MANIFEST", help="a folder of clean speech, or a CSV file")
+    parser.add_argument("processed", metavar="PROCESSED_DIR", nargs="*", default=[], help="a folder for each system")
     parser.add_argument(
         "--by",
         metavar="COLUMN",
         help="the manifest's column of systems (default: system, or else the processed file's folder)",
     )
-    parser.add_argument(
-        "-o", "--output", metavar="FILE", help="write a row for each pair to a .csv or .json file"
-    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write a row for each pair to a .csv or .json file")
     arguments.add_format(parser)
     arguments.add_plot(parser, "each system's distribution")
     arguments.add_limits(parser)
@@ -57,9 +51,7 @@ def run(args: argparse.Namespace) -> int:
     from streamndr.study.corpus import Job
     from streamndr.study.pairs import find_pairs
 
-    job = Job(
-        arguments.monitor_options(args), channel=args.channel, trim=args.trim, speech_only=args.speech_only
-    )
+    job = Job(arguments.monitor_options(args), channel=args.channel, trim=args.trim, speech_only=args.speech_only)
     pairs = find_pairs(args.source, args.processed, args.by)
     file = RowFile(args.output) if args.output else None
     check_plot(args.plot)
@@ -87,9 +79,7 @@ def run(args: argparse.Namespace) -> int:
     return FAILED if failures else LIMIT_BROKEN if broken else OK
 
 
-def _score(
-    job: "Job", pairs: "list[Pair]", file: RowFile | None, args: argparse.Namespace
-) -> "list[Outcome[Scores]]":
+def _score(job: "Job", pairs: "list[Pair]", file: RowFile | None, args: argparse.Namespace) -> "list[Outcome[Scores]]":
     """Score every pair, and write each row as soon as those before it are written."""
     from streamndr.cli.workers import scoring
 
@@ -110,7 +100,5 @@ def _score(
                 outcomes.append(outcome)
     except KeyboardInterrupt:
         kept = f" Their rows are in {file.draft}." if file and outcomes else ""
-        raise KeyboardInterrupt(
-            f"Interrupted after {len(outcomes):,} of {plural(len(pairs), 'pair')}.{kept}"
-        ) from None
+        raise KeyboardInterrupt(f"Interrupted after {len(outcomes):,} of {plural(len(pairs), 'pair')}.{kept}") from None
     return outcomes

@@ -39,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--breakdown", metavar="COLUMN", help="also fit each group of this column, such as noise, apart"
     )
-    parser.add_argument(
-        "--save", metavar="FILE", help="write the model, or the one with the highest r, for --model"
-    )
+    parser.add_argument("--save", metavar="FILE", help="write the model, or the one with the highest r, for --model")
     arguments.add_format(parser)
     arguments.add_plot(parser, "predicted against observed")
     arguments.add_windows(parser.add_argument_group("how the table was scored, unless it says so itself"))

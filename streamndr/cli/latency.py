@@ -17,18 +17,14 @@ from streamndr.saving import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--rate", action="extend", type=_counts, metavar="HZ,HZ", help="sample rates (default: 48000)"
-    )
+    parser.add_argument("--rate", action="extend", type=_counts, metavar="HZ,HZ", help="sample rates (default: 48000)")
     parser.add_argument(
         "--block", action="extend", type=_counts, metavar="N,N", help="samples per call (default: 8 ms)"
     )
     parser.add_argument(
         "--seconds", type=arguments.number, default=10.0, help="the length of each paced run (default: 10)"
     )
-    parser.add_argument(
-        "--enhancer", metavar="MODULE:NAME", help="time your own enhancer too, and measure its delay"
-    )
+    parser.add_argument("--enhancer", metavar="MODULE:NAME", help="time your own enhancer too, and measure its delay")
     arguments.add_monitor_options(parser, streaming=True)
     arguments.add_format(parser, ("table", "json"))
     arguments.add_plot(parser, "the distribution of times")

@@ -43,9 +43,7 @@ def run(args: argparse.Namespace) -> int:
     check_plot(args.plot)
     check_outputs([args.plot], [args.clean, args.processed, args.model])
     if args.plot and any(path and Path(path).is_fifo() for path in (args.clean, args.processed)):
-        raise ValueError(
-            "--plot reads the audio twice, which a pipe does not allow. Save it to a file first."
-        )
+        raise ValueError("--plot reads the audio twice, which a pipe does not allow. Save it to a file first.")
 
     load_scoring()
     from streamndr.scoring import score
@@ -102,7 +100,5 @@ def _plot(args: argparse.Namespace, options: "Options") -> None:
         del running["model"]
         names = resolve(running, streaming=True).names
     readings = trace(args.clean, args.processed, channel=args.channel, trim=args.trim, bands=True, **running)
-    title = " against ".join(
-        str(Path(*Path(path).parts[-2:])) for path in (args.processed, args.clean) if path
-    )
+    title = " against ".join(str(Path(*Path(path).parts[-2:])) for path in (args.processed, args.clean) if path)
     draw_trace(args.plot, readings, names, args.limits, title)

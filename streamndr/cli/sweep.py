@@ -26,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("measuring")
     arguments.add_whole_file_options(group, speech_only=False)
     arguments.add_alignment(group, streaming=False)
-    group.add_argument(
-        "--l-frames", type=arguments.count, metavar="L", help="the partners' window (default: 192)"
-    )
+    group.add_argument("--l-frames", type=arguments.count, metavar="L", help="the partners' window (default: 192)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -39,9 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from streamndr.study.tables import read_table
 
     table = read_table(args.table, ["clean", "processed", args.target])
-    sweep = Sweep(
-        table, args.target, args.by, arguments.monitor_options(args), channel=args.channel, trim=args.trim
-    )
+    sweep = Sweep(table, args.target, args.by, arguments.monitor_options(args), channel=args.channel, trim=args.trim)
     check_plot(args.plot)
     check_outputs([args.plot], chain([args.table], chain.from_iterable(pair.paths() for pair in sweep.pairs)))
     with scoring(sweep.scorer, sweep.pairs, args) as outcomes:

@@ -32,18 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rate", type=arguments.number, metavar="HZ", help="the rate of devices, raw PCM or an enhancer"
     )
-    group.add_argument(
-        "--raw", choices=RAW_FORMATS, metavar="FORMAT", help=f"read raw PCM: {', '.join(RAW_FORMATS)}"
-    )
+    group.add_argument("--raw", choices=RAW_FORMATS, metavar="FORMAT", help=f"read raw PCM: {', '.join(RAW_FORMATS)}")
     group.add_argument("--trim", action="store_true", help="accept processed audio that ends early")
 
     group = parser.add_argument_group("rigs, which add noise to clean speech and put it through something")
-    group.add_argument(
-        "--play", metavar="NAME", help="play it to this device, and monitor what --device hears"
-    )
-    group.add_argument(
-        "--enhancer", metavar="MODULE:NAME", help="call this with each block: f(block) -> block"
-    )
+    group.add_argument("--play", metavar="NAME", help="play it to this device, and monitor what --device hears")
+    group.add_argument("--enhancer", metavar="MODULE:NAME", help="call this with each block: f(block) -> block")
     group.add_argument(
         "--block-size", type=arguments.count, metavar="N", help="samples per enhancer call (default: 10 ms)"
     )
@@ -62,14 +56,10 @@ def run(args: argparse.Namespace) -> int:
     paths = [path for path in (args.clean, args.processed) if path is not None]
     read = ["/dev/stdin" if path == "-" else path for path in paths]
     outputs = live.outputs(args, [*read, args.noise, args.model])
-    chosen: Any = {name: getattr(args, name) for name in Inputs.__annotations__} | arguments.monitor_options(
-        args
-    )
+    chosen: Any = {name: getattr(args, name) for name in Inputs.__annotations__} | arguments.monitor_options(args)
     if args.play is not None and args.gain_db is None:
         say("Playing a few seconds without noise, to measure the gain.")
-    with Session(
-        paths, chosen, duration=args.duration, paced=outputs.form == "meter", trim=args.trim
-    ) as session:
+    with Session(paths, chosen, duration=args.duration, paced=outputs.form == "meter", trim=args.trim) as session:
         if (gain_db := session.source.gain_db) is not None:
             say(f"The speech comes back at {-gain_db:+z.2f} dB. Using --gain-db {gain_db:z.2f}.")
         return live.report(session, outputs, session.source.title)

@@ -61,9 +61,7 @@ def doubled_spectra(first: Sequence[Vector], second: Sequence[Vector], size: int
     rows = _complex_dft(packed, size // 2)
     spectra = []
     for index, row in enumerate(rows):
-        mirrored = (
-            rows[-1 - index].pick(rows[-index], _SIDE + np.where(_LANE, ROW - _LANE, LANES)).conjugate()
-        )
+        mirrored = rows[-1 - index].pick(rows[-index], _SIDE + np.where(_LANE, ROW - _LANE, LANES)).conjugate()
         spectra.append(row + mirrored + (row - mirrored) * (-1j * _turn((ROW * index + _LANE) / size)))
     return spectra
 

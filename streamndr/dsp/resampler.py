@@ -87,10 +87,7 @@ def _resample(first: Channel, second: Channel, output: int, groups: int) -> None
         sums = _no_sums()
         at = 0
         while at < span:
-            inputs = (
-                load(first_ring.samples, first_at + at, LANES),
-                load(second_ring.samples, second_at + at, LANES),
-            )
+            inputs = (load(first_ring.samples, first_at + at, LANES), load(second_ring.samples, second_at + at, LANES))
             sums = _add_products(sums, inputs, filter.taps, GROUP * (phase * span + at))
             at += LANES
         first_outputs, second_outputs = _outputs(sums)

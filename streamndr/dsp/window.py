@@ -56,9 +56,7 @@ class WindowSums(Struct):
         self.total = this + zeros + width
         self.so_far = self.total if position else zeros
         self.middle = other + zeros + width if self.count > block else zeros
-        self.suffix = (
-            self.newest + (1 - self.length % 2) * width if self.count > position + 1 + block else zeros
-        )
+        self.suffix = self.newest + (1 - self.length % 2) * width if self.count > position + 1 + block else zeros
         self.unsummed = other + (block - 1 - position) * width
 
     @compiled

@@ -67,9 +67,7 @@ def families(measures: Iterable[str]) -> list[type[Family]]:
 
 def _stream(rate: int, waiting: float, gain: float) -> Stream:
     margin = TO_10_KHZ.reach(rate)  # The longest filter.
-    return Stream(
-        rate, Ring(math.ceil((waiting + FRAME / RATE) * rate) + 2 * margin + READ_AHEAD, margin), gain
-    )
+    return Stream(rate, Ring(math.ceil((waiting + FRAME / RATE) * rate) + 2 * margin + READ_AHEAD, margin), gain)
 
 
 def _slots(dtype: np.dtype[np.void] | None) -> list[int]:

@@ -55,9 +55,7 @@ class Engine(Struct):
     def hops_due(self, more_clean: int, more_processed: int) -> int:
         """Return how many hops more samples would complete. A change of delay can only make it fewer."""
         resampler = self.frame.resampler
-        outputs = min(
-            resampler.clean.outputs_with(more_clean), resampler.processed.outputs_with(more_processed)
-        )
+        outputs = min(resampler.clean.outputs_with(more_clean), resampler.processed.outputs_with(more_processed))
         return max((outputs - FRAME) // HOP + 1 - self.frame.index, 0)
 
     @compiled

@@ -77,17 +77,7 @@ def _push_from_c(
     out: int, out_bytes: int,
 ) -> int:  # fmt: skip
     count: int = run(
-        state,
-        state_bytes,
-        FLOAT32,
-        clean,
-        clean_length,
-        FLOAT32,
-        processed,
-        processed_length,
-        out,
-        out_bytes,
-        -1,
+        state, state_bytes, FLOAT32, clean, clean_length, FLOAT32, processed, processed_length, out, out_bytes, -1
     )
     return count
 

@@ -60,9 +60,7 @@ class Coherence(Family):
             results.report_window(_CSII_LIVE, self._csii(self.recent), self.window.is_full())
         if self.whole:
             self.totals.advance(results.scored.frames)
-            results.settle(
-                _MSC, _msc(self.overall) if _update(self.overall, self.totals, spectra) else np.nan
-            )
+            results.settle(_MSC, _msc(self.overall) if _update(self.overall, self.totals, spectra) else np.nan)
 
     @compiled
     def _csii(self, coherence: Doubles) -> float:
@@ -76,9 +74,7 @@ def _update(coherence: Doubles, sums: WindowSums | Totals, spectra: Floats) -> b
     for row in range(ROWS):
         powers, cross = halves(sums.add(4 * ROW * row, _products(spectra, row)))
         (xx, yy), (real, imag) = halves(powers), halves(cross)
-        store(
-            coherence, ROW * row, where(xx * yy > 0, minimum((real * real + imag * imag) / (xx * yy), 1), 0)
-        )
+        store(coherence, ROW * row, where(xx * yy > 0, minimum((real * real + imag * imag) / (xx * yy), 1), 0))
         bins_with_power += count(xx > 0)
     return bins_with_power > 0
 

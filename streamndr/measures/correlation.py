@@ -93,9 +93,7 @@ class LowPassedCorrelation(Family):
         super().__init__(setup)
         self.low_pass = EnvelopeLowPass()
         self.envelopes = Envelopes(
-            setup.settings.l_frames,
-            windowed=setup.wants("c_short_lp", "ncm"),
-            whole=setup.wants("c_time_lp", "ncm"),
+            setup.settings.l_frames, windowed=setup.wants("c_short_lp", "ncm"), whole=setup.wants("c_time_lp", "ncm")
         )
 
     @compiled

@@ -61,10 +61,7 @@ class WindowMean(Struct):
     @compiled
     def close_frame(self, age: int) -> float:
         self.window.advance(age)
-        sum_, count = (
-            self.window.add(0, load(self.pending, 0, 1)),
-            self.window.add(1, load(self.pending, 1, 1)),
-        )
+        sum_, count = (self.window.add(0, load(self.pending, 0, 1)), self.window.add(1, load(self.pending, 1, 1)))
         self.pending[0] = self.pending[1] = 0
         mean: float = total(sum_ / count)
         return mean

@@ -32,8 +32,6 @@ class Ndr(Family):
     def step(self) -> None:
         clean, processed = self.frame.band_values()
         self.window.advance(self.frame.age)
-        quality = band_quality(
-            self.window.add(0, clean), self.window.add(BAND_LANES, processed), self.snr_u_db
-        )
+        quality = band_quality(self.window.add(0, clean), self.window.add(BAND_LANES, processed), self.snr_u_db)
         store(self.results.values, Q, quality)
         self.results.report_window(_NDR, mean_over_bands(quality), self.window.is_full())

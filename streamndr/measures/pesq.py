@@ -21,9 +21,7 @@ class Pesq(Family):
 
 def check_length(seconds: float) -> None:
     if seconds > LONGEST:
-        raise ValueError(
-            f"pesq takes at most {LONGEST:g} s, and this is {seconds:.1f} s. Score shorter clips."
-        )
+        raise ValueError(f"pesq takes at most {LONGEST:g} s, and this is {seconds:.1f} s. Score shorter clips.")
 
 
 def score(resampler: Resampler) -> float:

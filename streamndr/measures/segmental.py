@@ -50,9 +50,7 @@ class Segmental(Family):
             available = resampler.final_length()
             resampler.advance(available)
         clean, processed, hop = resampler.clean.output, resampler.processed.output, self.length // 4
-        while (
-            self.start + self.length + hop <= available
-        ):  # Loizou's code leaves out the last frame that fits.
+        while self.start + self.length + hop <= available:  # Loizou's code leaves out the last frame that fits.
             self.score_frame(clean.samples, processed.samples, clean.index(self.start))
             self.start += hop
 
@@ -98,7 +96,4 @@ def _snr_loss(clean: Floats, processed: Floats, at: int) -> float:
 
 def _powers(clean: Floats, processed: Floats, at: int, length: int) -> list[Vector]:
     window = np.pad(np.hanning(length + 2)[1:-1], (0, 256 - length)) / 2
-    return [
-        row.power()
-        for row in doubled_spectra(windowed(clean, at, window), windowed(processed, at, window), 512)
-    ]
+    return [row.power() for row in doubled_spectra(windowed(clean, at, window), windowed(processed, at, window), 512)]

@@ -14,9 +14,7 @@ from streamndr.native.structs import Floats
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import largest, load, total
 
-_STOI, _ESTOI, _STOI_LIVE, _ESTOI_LIVE = (
-    SLOTS[name] for name in ("stoi", "estoi", "stoi_live", "estoi_live")
-)
+_STOI, _ESTOI, _STOI_LIVE, _ESTOI_LIVE = (SLOTS[name] for name in ("stoi", "estoi", "stoi_live", "estoi_live"))
 _SILENCE = 10 ** (-40 / 10)
 _LAG = 48
 """The longer filter stays this many samples behind the paper's frame, so it needs no input that a hop lacks."""
@@ -32,9 +30,7 @@ class StoiFamily(Family):
 
     def __init__(self, setup: Setup, plain: str, extended: str, keep: float) -> None:
         super().__init__(setup)
-        self.resampler = Resampler(
-            setup.frame.timeline, TO_10_KHZ, max(int(keep * TO_10_KHZ.rate), 4 * FRAME)
-        )
+        self.resampler = Resampler(setup.frame.timeline, TO_10_KHZ, max(int(keep * TO_10_KHZ.rate), 4 * FRAME))
         self.segments = Segments()
         self.plain, self.extended = setup.wants(plain), setup.wants(extended)
         self.start = 0

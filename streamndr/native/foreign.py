@@ -88,9 +88,7 @@ def _array_address(thing: Any) -> Any:
     context, emit = site.get()
     room = emit.bitcast(cgutils.alloca_once(emit, cgutils.intp_t, 5 + 2 * 64), cgutils.voidptr_t)
     failed = cgutils.is_not_null(emit, context.get_python_api(emit).numba_array_adaptor(thing.value, room))
-    return Vector(
-        types.intp, emit.select(failed, cgutils.intp_t(0), emit.ptrtoint(thing.value, cgutils.intp_t))
-    )
+    return Vector(types.intp, emit.select(failed, cgutils.intp_t(0), emit.ptrtoint(thing.value, cgutils.intp_t)))
 
 
 @unrolled

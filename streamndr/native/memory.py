@@ -121,9 +121,7 @@ class _View:
         if field.element:
             distance, length = _REFERENCE.unpack_from(state, start + field.offset)
             return np.frombuffer(state, field.element, length, start + distance)
-        return _View(
-            field.annotation, state, start + _FORMATS[int].unpack_from(state, start + field.offset)[0]
-        )
+        return _View(field.annotation, state, start + _FORMATS[int].unpack_from(state, start + field.offset)[0])
 
     def __setattr__(self, name: str, value: Any) -> None:
         struct, state, start = object.__getattribute__(self, "_place")

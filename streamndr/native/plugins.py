@@ -74,9 +74,7 @@ def all_loaded(plugins: list[Plugin]) -> bool:
 def _member(plugins: Any, distance: Any) -> Any:
     context, builder = site.get()
     start = context.make_array(plugins.kind)(context, builder, plugins.value).data
-    return Traced(
-        StructType(Plugin), builder.gep(builder.bitcast(start, cgutils.voidptr_t), [distance.value])
-    )
+    return Traced(StructType(Plugin), builder.gep(builder.bitcast(start, cgutils.voidptr_t), [distance.value]))
 
 
 @unrolled

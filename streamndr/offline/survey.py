@@ -80,10 +80,7 @@ def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
         return [Leg(since, whole.delay)]
     legs: list[Leg] = []
     for first, second in pairwise(points):
-        drift, start = (
-            (second.delay - first.delay) / (second.time - first.time),
-            first.time if legs else since,
-        )
+        drift, start = ((second.delay - first.delay) / (second.time - first.time), first.time if legs else since)
         legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_jump=not legs))
     return legs
 

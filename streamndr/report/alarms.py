@@ -46,18 +46,14 @@ class Alarm:
         if self.ended is None:
             return f"Alarm began at {moment(self.began, started)}: {self.breach}, {worst}."
         how = "was still on" if self.cut_short else "ended"
-        return (
-            f"Alarm {how} at {moment(self.ended, started)}: {self.breach} from {moment(self.began)}, {worst}."
-        )
+        return f"Alarm {how} at {moment(self.ended, started)}: {self.breach} from {moment(self.began)}, {worst}."
 
 
 def moment(seconds: float, started: datetime | None = None) -> str:
     """Format a time in the run as 1:02.5 or 3:01:02.5."""
     minutes, tenths = divmod(round(10 * seconds), 600)
     whole = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
-    on_the_day = (
-        f" ({(started + timedelta(seconds=seconds)).astimezone():%Y-%m-%d %H:%M:%S})" if started else ""
-    )
+    on_the_day = f" ({(started + timedelta(seconds=seconds)).astimezone():%Y-%m-%d %H:%M:%S})" if started else ""
     return f"{whole}:{tenths / 10:04.1f}{on_the_day}"
 
 

@@ -24,9 +24,7 @@ def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
 
     facts = [f"delay {1000 * scores.delay:z.1f} ms" if scores.locked else "no lock"]
     if not math.isnan(scores.level_db):
-        facts.append(
-            f"level {scores.level_db:+z.1f} dB" if math.isfinite(scores.level_db) else "output muted"
-        )
+        facts.append(f"level {scores.level_db:+z.1f} dB" if math.isfinite(scores.level_db) else "output muted")
     if session.dropouts:
         facts.append(f"{session.lost_seconds:.2f} s of audio lost in {plural(session.dropouts, 'gap')}")
     if scores.bad_samples:

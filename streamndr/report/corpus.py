@@ -19,9 +19,7 @@ _MEASURES_ACROSS = 6
 def comparison(systems: Sequence[System], measures: Sequence[str]) -> str:
     """Return each system's means, its differences from the first, and its worst files."""
     scored = [system for system in systems if system.scored]
-    return "\n\n".join(
-        [*_means(systems, measures), *_differences(scored, measures), _worst(scored, measures)]
-    )
+    return "\n\n".join([*_means(systems, measures), *_differences(scored, measures), _worst(scored, measures)])
 
 
 def _means(systems: Sequence[System], measures: Sequence[str]) -> list[str]:
@@ -114,9 +112,5 @@ def _name(pair: Pair) -> str:
 def _first_few(lines: list[str], what: str) -> list[str]:
     if not lines:
         return []
-    rest = (
-        [f"and {len(lines) - _LISTED:,} more, which the rows from --output show"]
-        if len(lines) > _LISTED
-        else []
-    )
+    rest = [f"and {len(lines) - _LISTED:,} more, which the rows from --output show"] if len(lines) > _LISTED else []
     return [f"{len(lines):,} {what}:", *(f"  {line}" for line in lines[:_LISTED] + rest)]

@@ -28,9 +28,7 @@ def rows(fits: Sequence[Fit]) -> list[dict[str, Any]]:
     return flat
 
 
-def table(
-    fits: Sequence[Fit], bases: Sequence[tuple[str, ...]], partners: Sequence[str], breakdown: str | None
-) -> str:
+def table(fits: Sequence[Fit], bases: Sequence[tuple[str, ...]], partners: Sequence[str], breakdown: str | None) -> str:
     """Return a table for all treatments and one for each group: a row per base, and columns per partner."""
     sections = []
     for group in dict.fromkeys(fit.group for fit in fits):
@@ -39,18 +37,12 @@ def table(
         title = f"{count} treatments, each predicted by a fit to the others"
         if group is not None:
             title = for_terminal(f"{breakdown} = {group}: {count} treatments")
-        body = (
-            _side_by_side(members, bases, partners)
-            if partners
-            else _with_coefficients(list(members.values()))
-        )
+        body = _side_by_side(members, bases, partners) if partners else _with_coefficients(list(members.values()))
         sections.append(f"{title}\n{body}")
     return "\n\n".join(sections)
 
 
-def _side_by_side(
-    fits: dict[frozenset[str], Fit], bases: Sequence[tuple[str, ...]], partners: Sequence[str]
-) -> str:
+def _side_by_side(fits: dict[frozenset[str], Fit], bases: Sequence[tuple[str, ...]], partners: Sequence[str]) -> str:
     lines = [
         ["", "alone", *(f"with {name}" for name in partners)],
         ["measure", *[_pair("r", "sigma_e")] * (len(partners) + 1)],
@@ -68,10 +60,7 @@ def _with_coefficients(fits: Sequence[Fit]) -> str:
 
 def _equation(model: Model) -> str:
     constant, *weights = model.coefficients
-    terms = (
-        f" {'-' if b < 0 else '+'} {abs(b):.3f} {name}"
-        for b, name in zip(weights, model.measures, strict=True)
-    )
+    terms = (f" {'-' if b < 0 else '+'} {abs(b):.3f} {name}" for b, name in zip(weights, model.measures, strict=True))
     return f"1 / (1 + exp({constant:.3f}{''.join(terms)}))"
 
 

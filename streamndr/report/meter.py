@@ -44,17 +44,13 @@ class Meter:
         if len(update.readings):
             self._last_heard = time.monotonic()
             self._history.add(update.readings)
-            self._reading = dict(
-                zip(self._session.dtype.names or (), update.readings[-1].item(), strict=True)
-            )
+            self._reading = dict(zip(self._session.dtype.names or (), update.readings[-1].item(), strict=True))
 
     def lines(self, width: int, height: int) -> list[Line]:
         """Return exactly `height` lines. Short of room, the gaps go first, then the bands, then measures."""
         monitor, count = self._session.monitor, len(self._session.monitor.names)
         sounding = [alarm.limit.name for alarm in self._alarms.sounding]
-        panels = Panels(
-            monitor.names, self._reading, self._limits, sounding, self._session.source.has_untreated, width
-        )
+        panels = Panels(monitor.names, self._reading, self._limits, sounding, self._session.source.has_untreated, width)
 
         gap: list[Line] = [[]] if height >= FIXED_ROWS + count + USUAL_BAND_ROWS + 3 else []
         room = height - FIXED_ROWS - 3 * len(gap)
@@ -84,13 +80,9 @@ class Meter:
         return line
 
     def _state(self) -> Segment:
-        if not self._reading or (
-            self._session.source.is_live and time.monotonic() > self._last_heard + STALE_SECONDS
-        ):
+        if not self._reading or (self._session.source.is_live and time.monotonic() > self._last_heard + STALE_SECONDS):
             return text("● waiting ", "yellow")
-        if not self._reading["active"] and (
-            self._reading["ready"] or self._reading["time"] > OPENING_SECONDS
-        ):
+        if not self._reading["active"] and (self._reading["ready"] or self._reading["time"] > OPENING_SECONDS):
             return text("● pause   ", "dim")
         return text("● speech  ", "green") if self._reading["ready"] else text("● warm-up ", "yellow")
 

@@ -86,11 +86,7 @@ class Panels:
         return lines + [[text(str(limit), "dim")] for limit in self.limits if limit.name == name]
 
     def _in_a_row(self, name: str, label: str) -> Line:
-        beside = (
-            [text("   "), *self._comparison(name)]
-            if self.is_compared
-            else [text("  "), *self._gauge(name, 10)]
-        )
+        beside = [text("   "), *self._comparison(name)] if self.is_compared else [text("  "), *self._gauge(name, 10)]
         return [text(label, "bold"), self._value(name), *beside]
 
     def _value(self, name: str) -> Segment:
@@ -115,11 +111,7 @@ class Panels:
         if not limits:
             return [_colour(name, value) for value in values]
         return [
-            "dim"
-            if math.isnan(value)
-            else "red"
-            if any(limit.is_broken_by(value) for limit in limits)
-            else "green"
+            "dim" if math.isnan(value) else "red" if any(limit.is_broken_by(value) for limit in limits) else "green"
             for value in values
         ]
 

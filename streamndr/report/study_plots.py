@@ -22,14 +22,10 @@ _LONGEST_NAME = 32
 _MOST_DOTS = 1000
 
 
-def draw_systems(
-    path: str, systems: Sequence[System], measures: Sequence[str], limits: Sequence[Limit]
-) -> None:
+def draw_systems(path: str, systems: Sequence[System], measures: Sequence[str], limits: Sequence[Limit]) -> None:
     """Draw a panel for each measure, with a box and a dot per pair for each system."""
     jitter = np.random.default_rng(0)
-    with _panels(
-        path, len(measures), 4.2, min(1.3 + 0.35 * len(systems), 30), across=3, sharey=True
-    ) as panels:
+    with _panels(path, len(measures), 4.2, min(1.3 + 0.35 * len(systems), 30), across=3, sharey=True) as panels:
         for axes, name in zip(panels, measures, strict=True):
             values = [system.values(name) for system in systems]
             for position, scores in enumerate(values):
@@ -112,9 +108,7 @@ def draw_surfaces(path: str, surfaces: Sequence[Surface]) -> None:
             marks = (("the paper's", PAPER_POINT, "o", 11), ("best", surface.best_point(), "*", 12))
             for name, point, marker, size in marks:
                 label = f"{name}: r = {surface.r[point]:.3f}"
-                axes.plot(
-                    *point, marker, color="white", markeredgecolor="black", markersize=size, label=label
-                )
+                axes.plot(*point, marker, color="white", markeredgecolor="black", markersize=size, label=label)
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2)
             axes.set_xticks(range(len(K_GRID)), map(str, K_GRID), fontsize="small")
             axes.set_yticks(range(len(SNR_U_GRID)), [f"{value:g}" for value in SNR_U_GRID], fontsize="small")

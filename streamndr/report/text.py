@@ -34,9 +34,7 @@ def say(line: str) -> None:
 
 def figure(value: float, form: str = ".3f") -> str:
     """Format a number, or a dash where it is undefined."""
-    return (
-        "-" if math.isnan(value) else format(value, f"{form[0]}z{form[1:]}" if form[0] == "+" else f"z{form}")
-    )
+    return "-" if math.isnan(value) else format(value, f"{form[0]}z{form[1:]}" if form[0] == "+" else f"z{form}")
 
 
 def plural(count: int, noun: str) -> str:

@@ -21,9 +21,7 @@ _MOST_COLUMNS = 2000
 _LINE_STYLES = ("-", "--")
 
 
-def draw_trace(
-    path: str, readings: Readings, names: Sequence[str], limits: Sequence[Limit], title: str
-) -> None:
+def draw_trace(path: str, readings: Readings, names: Sequence[str], limits: Sequence[Limit], title: str) -> None:
     """Draw what `trace` returned with `bands=True`."""
     # A long recording has more hops than pixels. Each column shows its worst hop, so no loss is hidden.
     starts = np.arange(0, len(readings), -(-len(readings) // _MOST_COLUMNS))
@@ -38,9 +36,7 @@ def draw_trace(
 def lowest(readings: Readings, field: str, starts: NDArray[np.intp]) -> NDArray[np.float64]:
     """Return the lowest value from each start to the next. Pauses count only where there is no speech."""
     values = readings[field].T
-    in_speech = np.fmin.reduceat(
-        np.where(readings["ready"] & readings["active"], values, np.nan), starts, axis=-1
-    )
+    in_speech = np.fmin.reduceat(np.where(readings["ready"] & readings["active"], values, np.nan), starts, axis=-1)
     return np.where(np.isnan(in_speech), np.fmin.reduceat(values, starts, axis=-1), in_speech).T
 
 
@@ -84,6 +80,4 @@ def _draw_bands(axes: "Axes", readings: Readings, starts: NDArray[np.intp]) -> N
 def _shade_pauses(axes: "Axes", readings: Readings, starts: NDArray[np.intp], **style: Any) -> None:
     idle = ~np.logical_or.reduceat(readings["ready"] & readings["active"], starts)
     time, full_height = readings["time"][starts], axes.get_xaxis_transform()
-    axes.fill_between(
-        time, 0, 1, where=idle.tolist(), transform=full_height, color="0.92", linewidth=0, **style
-    )
+    axes.fill_between(time, 0, 1, where=idle.tolist(), transform=full_height, color="0.92", linewidth=0, **style)

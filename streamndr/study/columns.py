@@ -25,9 +25,7 @@ def numbers(table: Table, column: str) -> Floats:
         if cell.casefold() in _MISSING:
             missing = sum(other.casefold() in _MISSING for other in cells)
             others = f", as it is in {missing - 1} more" if missing > 1 else ""
-            raise ValueError(
-                f"{table.where(position)}: {column} is missing{others}. Fill in or remove such rows."
-            )
+            raise ValueError(f"{table.where(position)}: {column} is missing{others}. Fill in or remove such rows.")
         match = _NUMBER.fullmatch(normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         if not match:
             raise ValueError(f"{table.where(position)}: {column} is {cell!r}, which is not a number.")

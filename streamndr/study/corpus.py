@@ -69,9 +69,7 @@ class Job:
         # Windows other than the paper's go in every row, so that a model fitted to the table records them.
         paper = resolve({}, streaming=False)
         self._windows = {
-            name: value
-            for name in WINDOW_OPTIONS
-            if (value := getattr(self.settings, name)) != getattr(paper, name)
+            name: value for name in WINDOW_OPTIONS if (value := getattr(self.settings, name)) != getattr(paper, name)
         }
         self._results = (*self.settings.names, *_ATTRIBUTES)
         self._own_keys = set(map(column_key, ("system", *self._results, *WINDOW_OPTIONS, "error")))
@@ -109,9 +107,7 @@ def map_pairs(
             yield Outcome(pair, value, error)
 
 
-def _run_task(
-    function: Callable[[Path, Path], Value], pairs: Iterable[Pair]
-) -> list[tuple[Value | None, str | None]]:
+def _run_task(function: Callable[[Path, Path], Value], pairs: Iterable[Pair]) -> list[tuple[Value | None, str | None]]:
     return [_attempt(function, pair) for pair in pairs]
 
 

@@ -38,9 +38,7 @@ def forked_pool(workers: int) -> Iterator[Executor]:
     try:
         yield pool
     except BrokenProcessPool:
-        raise ChildProcessError(
-            "A worker was killed, perhaps for lack of memory. Try fewer --jobs."
-        ) from None
+        raise ChildProcessError("A worker was killed, perhaps for lack of memory. Try fewer --jobs.") from None
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
@@ -76,9 +74,7 @@ def dask_cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise ImportError(
-            '--scheduler needs Dask. In the streamndr folder, run: pip install ".[dask]"'
-        ) from None
+        raise ImportError('--scheduler needs Dask. In the streamndr folder, run: pip install ".[dask]"') from None
     # Dask logs a traceback for each failure that it also raises.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
@@ -89,9 +85,7 @@ def dask_cluster(address: str) -> Iterator[Executor]:
         try:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
-            raise ConnectionError(
-                f"The Dask scheduler at {address} has no workers. Start some first."
-            ) from None
+            raise ConnectionError(f"The Dask scheduler at {address} has no workers. Start some first.") from None
         try:
             # Files change between runs, so Dask must not reuse a task's earlier result.
             yield client.get_executor(pure=False)

@@ -44,9 +44,7 @@ def fit(
     """
     given = {"k_frames": k_frames, "l_frames": l_frames, "snr_u_db": snr_u_db}
     names = catalogue.select(measures, streaming=False)
-    [result] = fit_each(
-        as_table(table, [target]), [names], target, [by] if isinstance(by, str) else by, given
-    )
+    [result] = fit_each(as_table(table, [target]), [names], target, [by] if isinstance(by, str) else by, given)
     return result.model
 
 
@@ -97,9 +95,7 @@ def measures_in(table: Table, target: str) -> list[str]:
 
     A listening test's `snr` is usually the mixing ratio of its conditions. Whole decibels tell it apart.
     """
-    found = [
-        name for name in catalogue.MEASURES if table.has(name) and column_key(name) != column_key(target)
-    ]
+    found = [name for name in catalogue.MEASURES if table.has(name) and column_key(name) != column_key(target)]
     if "snr" in found:
         try:
             is_condition = not (columns.measure_values(table, "snr") % 1).any()
@@ -108,9 +104,7 @@ def measures_in(table: Table, target: str) -> list[str]:
         if is_condition:
             found.remove("snr")
     if not found:
-        raise ValueError(
-            f"{table.name} has no column of a measure, such as ndr. Run `streamndr batch` on it first."
-        )
+        raise ValueError(f"{table.name} has no column of a measure, such as ndr. Run `streamndr batch` on it first.")
     return found
 
 
@@ -129,9 +123,7 @@ def check_target(observed: Floats, target: str, measures: int, place: str) -> No
             "Name the column of treatments with --by, so that their rows are averaged."
         )
     if is_constant(observed):
-        raise ValueError(
-            f"{place}: {target} is constant at {observed[0]:.4g}, so there is nothing to predict."
-        )
+        raise ValueError(f"{place}: {target} is constant at {observed[0]:.4g}, so there is nothing to predict.")
 
 
 def predictors(means: dict[str, Floats], place: str) -> Floats:
@@ -139,8 +131,7 @@ def predictors(means: dict[str, Floats], place: str) -> Floats:
     for name, column in means.items():
         if is_constant(column):
             raise ValueError(
-                f"{place}: {name} is constant at {column[0]:.4g}, so it predicts nothing. "
-                "Name other measures with -m."
+                f"{place}: {name} is constant at {column[0]:.4g}, so it predicts nothing. Name other measures with -m."
             )
     stacked = np.column_stack(list(means.values()))
     if np.linalg.matrix_rank((stacked - stacked.mean(axis=0)) / stacked.std(axis=0), tol=1e-7) < len(means):

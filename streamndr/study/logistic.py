@@ -72,9 +72,7 @@ def _least_squares(design: Floats, observed: Floats, included: Floats) -> Floats
     damping = np.full(folds, 1e-3)
     for _ in range(_MAX_STEPS):
         slope = included * predicted * (1 - predicted)
-        curvature = (slope**2 @ products).reshape(folds, terms, terms) + damping[:, None, None] * np.eye(
-            terms
-        )
+        curvature = (slope**2 @ products).reshape(folds, terms, terms) + damping[:, None, None] * np.eye(terms)
         descent = (slope * (predicted - observed)) @ design
         step = np.linalg.solve(curvature, descent[..., None])[..., 0]
         if np.abs(step).max() < 1e-8:

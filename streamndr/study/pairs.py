@@ -61,11 +61,7 @@ def from_manifest(table: Table, system: str | None = None) -> list[Pair]:
     else:
         folders = (PurePosixPath(name.replace("\\", "/")).parent for name in processeds)
         systems = [str(folder) if folder.name else manifest.stem for folder in folders]
-    own = (
-        {"clean", "processed"}
-        if column_key(system or "system") != "system"
-        else {"clean", "processed", "system"}
-    )
+    own = {"clean", "processed"} if column_key(system or "system") != "system" else {"clean", "processed", "system"}
     others: dict[str, int] = {}
     for index, title in enumerate(table.header):
         if column_key(title) not in own and (title or any(row.cells[index] for row in table.rows)):
@@ -74,11 +70,7 @@ def from_manifest(table: Table, system: str | None = None) -> list[Pair]:
     pairs = []
     for row, name, clean, processed in zip(table.rows, systems, cleans, processeds, strict=True):
         carried = {title: row.cells[index] for title, index in others.items()}
-        error = (
-            None
-            if clean and processed
-            else f"Line {row.number} names no {'processed' if clean else 'clean'} file."
-        )
+        error = None if clean and processed else f"Line {row.number} names no {'processed' if clean else 'clean'} file."
         pairs.append(Pair(name, clean, processed, str(manifest.parent), carried, error))
     return pairs
 
@@ -94,9 +86,7 @@ def _from_folders(clean: Path, processed: list[Path]) -> list[Pair]:
         if not folder.exists():
             raise FileNotFoundError(f"There is no folder {folder}.")
         if not folder.is_dir():
-            raise NotADirectoryError(
-                f"{folder} is not a folder. For one pair of files, use `streamndr score`."
-            )
+            raise NotADirectoryError(f"{folder} is not a folder. For one pair of files, use `streamndr score`.")
     places = [folder.resolve() for folder in processed]
     if len(set(places)) < len(places):
         raise ValueError("A processed folder is named twice. Name each once.")
@@ -141,9 +131,7 @@ def _audio_by_stem(root: Path, roots: set[Path]) -> dict[tuple[str, ...], list[s
 
     def visit(folder: Path, below: tuple[str, ...], closed: set[Path]) -> None:
         with os.scandir(folder) as listing:
-            entries = sorted(
-                (entry for entry in listing if not entry.name.startswith(".")), key=lambda e: e.name
-            )
+            entries = sorted((entry for entry in listing if not entry.name.startswith(".")), key=lambda e: e.name)
         for entry in entries:
             # macOS spells accents in file names another way.
             name = unicodedata.normalize("NFC", entry.name)

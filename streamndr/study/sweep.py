@@ -71,9 +71,7 @@ class Sweep:
                 raise ValueError(f"{self._table.where(position)}: {outcome.error}")
             means[self._treatment[position]] += outcome.value / sizes[self._treatment[position]]
         partners, ndr = np.split(means.T, [len(self.partners)])
-        return [
-            self._surface(name, column, ndr) for name, column in zip(self.partners, partners, strict=True)
-        ]
+        return [self._surface(name, column, ndr) for name, column in zip(self.partners, partners, strict=True)]
 
     def _surface(self, name: str, partner: Floats, ndr: Floats) -> Surface:
         alone = regress(predictors({name: partner}, self._table.name), self._observed)
@@ -86,9 +84,7 @@ class Sweep:
             result = regress(both, self._observed)
             figures[point] = result.r, result.sigma_e
         if np.isnan(figures).all():
-            raise ValueError(
-                f"{self._table.name}: NDR is constant at every K and SNR_U. No treatment removes speech."
-            )
+            raise ValueError(f"{self._table.name}: NDR is constant at every K and SNR_U. No treatment removes speech.")
         r, sigma_e = figures.T.reshape(2, len(K_GRID), len(SNR_U_GRID))
         return Surface(name, alone.r, r, sigma_e)
 

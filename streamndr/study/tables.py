@@ -89,9 +89,7 @@ def read_table(path: FilePath, required: Sequence[str]) -> Table:
     if not rows:
         raise ValueError(f"{name} has a header but no rows.")
     if _SUMMARY_LABEL.fullmatch(label := next(filter(None, rows[-1].cells))):
-        raise ValueError(
-            f"{name}, line {rows[-1].number}: {label} looks like a summary row. Remove or rename it."
-        )
+        raise ValueError(f"{name}, line {rows[-1].number}: {label} looks like a summary row. Remove or rename it.")
     return Table(name, header, tuple(rows))
 
 
@@ -107,9 +105,7 @@ def as_table(source: Any, required: Sequence[str]) -> Table:
         titles = dict.fromkeys(title for row in source for title in row)
         columns = {title: [row.get(title) for row in source] for title in titles}
     else:
-        raise TypeError(
-            f"A table is a file, a list of rows or a mapping of columns, not {type(source).__name__}."
-        )
+        raise TypeError(f"A table is a file, a list of rows or a mapping of columns, not {type(source).__name__}.")
     if len({len(column) for column in columns.values()}) > 1:
         raise ValueError("The table's columns differ in length.")
     rows = (

@@ -40,9 +40,7 @@ def test_a_queue_gives_back_what_went_in(cuts_in, cuts_out):
 def test_resampling_in_blocks_equals_resampling_whole(cuts, rates):
     resampler = Resampler(*rates)
     parts = [*map(resampler.push, np.split(SPEECH, cuts)), resampler.finish()]
-    np.testing.assert_allclose(
-        np.concatenate(parts), scipy.signal.resample_poly(SPEECH, *rates[::-1]), atol=1e-6
-    )
+    np.testing.assert_allclose(np.concatenate(parts), scipy.signal.resample_poly(SPEECH, *rates[::-1]), atol=1e-6)
 
 
 @given(cuts)
@@ -101,9 +99,7 @@ def test_the_callback_captures_the_picked_channels_around_the_ring_and_marks_an_
     call_back(memory, 7, captured=captured)
     call_back(memory, 7, flags=2, captured=captured[7:])
     assert memory.done == 14
-    np.testing.assert_array_equal(
-        memory.read(5, 9), np.column_stack([captured[5:, [3, 1]], np.arange(5, 14) == 7])
-    )
+    np.testing.assert_array_equal(memory.read(5, 9), np.column_stack([captured[5:, [3, 1]], np.arange(5, 14) == 7]))
 
 
 def test_the_callback_plays_what_was_supplied_and_then_marked_silence():

@@ -138,9 +138,7 @@ def rig_streams(path, **arguments):
 def test_a_rig_mixes_at_the_snr_given_and_never_clips(write, noise, snr_db):
     if noise == "file":
         noise = write("hiss.wav", signals.noise(30_000), 44_100)
-    clean, _, noisy = rig_streams(
-        write("a.wav", CLEAN), enhancer=enhancers.unchanged, noise=noise, snr_db=snr_db
-    )
+    clean, _, noisy = rig_streams(write("a.wav", CLEAN), enhancer=enhancers.unchanged, noise=noise, snr_db=snr_db)
     assert 10 * np.log10(np.sum(clean**2) / np.sum((noisy - clean) ** 2)) == pytest.approx(snr_db, abs=0.2)
     assert np.abs(noisy).max() < 1
     assert len(clean) == len(CLEAN)

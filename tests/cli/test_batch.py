@@ -63,9 +63,7 @@ def test_each_pair_is_held_to_the_limits(folders):
 
 
 def test_a_manifests_columns_are_carried_as_text_and_never_clash(folders, tmp_path):
-    rows = [
-        {"clean": "clean/a.wav", "processed": "noisy/a.wav", "system": "=cmd()", "snr": -5, "words": "73%"}
-    ]
+    rows = [{"clean": "clean/a.wav", "processed": "noisy/a.wav", "system": "=cmd()", "snr": -5, "words": "73%"}]
     manifest = corpora.write_table(tmp_path / "m.csv", rows)
     [row] = commands.run("batch", manifest, "-m", "snr", "--k-frames", 48, "--format", "csv").csv()
     assert (row["system"], row["manifest_snr"], row["words"], row["k_frames"]) == (

@@ -13,9 +13,7 @@ import streamndr
 from tests import loopback, signals
 from tests.live import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
 
-pytestmark = pytest.mark.skipif(
-    not loopback.is_available(), reason="PulseAudio or PortAudio is not installed"
-)
+pytestmark = pytest.mark.skipif(not loopback.is_available(), reason="PulseAudio or PortAudio is not installed")
 
 CAPTURE = ("watch", "--device", "one", "--rate", loopback.RATE)
 PLAYED = np.column_stack(signals.pair(12, loopback.RATE)).astype(np.float32)
@@ -50,9 +48,7 @@ def assert_replays_alike(rows, recording, **options):
     replayed = np.array(list(streamndr.watch(recording, **options)))
     assert len(replayed) >= len(rows) > 250
     for field in replayed.dtype.names:
-        np.testing.assert_array_equal(
-            np.array([row[field] for row in rows], float), replayed[field][: len(rows)]
-        )
+        np.testing.assert_array_equal(np.array([row[field] for row in rows], float), replayed[field][: len(rows)])
 
 
 def test_devices_are_listed_and_wrong_choices_get_a_plain_message(server):
@@ -123,9 +119,7 @@ def test_an_overrun_is_counted_keeps_time_and_is_not_ready_for_a_window(playing)
     assert any(row["ready"] for row in rows if row["time"] < lost[0])
     assert rows[-1]["ready"]
     [start] = np.flatnonzero((PLAYED[:-1, 0] == recorded[0]) & (PLAYED[1:, 0] == recorded[1]))
-    np.testing.assert_array_equal(
-        recorded[-100:], PLAYED[:, 0].take(start + np.arange(287_900, 288_000), mode="wrap")
-    )
+    np.testing.assert_array_equal(recorded[-100:], PLAYED[:, 0].take(start + np.arange(287_900, 288_000), mode="wrap"))
 
 
 def test_a_suspended_black_box_run_reports_the_time_that_it_did_not_play(server, tmp_path):

@@ -43,9 +43,7 @@ def test_options_choose_the_models(fit, words, models):
 
 
 def test_a_breakdown_fits_each_group_apart(fit, tmp_path):
-    objects = fit(
-        "-m", "c_short", "--breakdown", "Noise", "--format", "json", "--plot", tmp_path / "a.svg"
-    ).json()
+    objects = fit("-m", "c_short", "--breakdown", "Noise", "--format", "json", "--plot", tmp_path / "a.svg").json()
     assert [found["group"] for found in objects] == [None, "car", "babble"]
     assert objects[2]["r"] == pytest.approx(streamndr.fit(ROWS[1::2], "c_short", "words").r)
     assert "babble" in (tmp_path / "a.svg").read_text()
@@ -99,9 +97,7 @@ def test_each_point_of_a_sweep_is_a_batch_and_a_fit_with_those_options(manifest,
     points = commands.run(*words, "--format", "json").json()
     found = {(point["partner"], point["k_frames"], point["snr_u_db"]): point["r"] for point in points}
     for partner, k_frames, snr_u_db in [("c_short", 192, 4), ("c_short", 1, 0.25), ("stoi", 256, 15)]:
-        rows = streamndr.batch(
-            manifest, measures=[partner, "ndr"], k_frames=k_frames, l_frames=96, snr_u_db=snr_u_db
-        )
+        rows = streamndr.batch(manifest, measures=[partner, "ndr"], k_frames=k_frames, l_frames=96, snr_u_db=snr_u_db)
         model = streamndr.fit(rows, [partner, "ndr"], "words", by="treatment")
         assert found[partner, k_frames, snr_u_db] == pytest.approx(model.r, abs=1e-4)
     table = commands.run(*words, "--plot", tmp_path / "a.svg").out

@@ -11,9 +11,7 @@ QUICK = ["latency", "--seconds", "0.05"]
 
 
 def test_json_has_every_rate_and_block(capsys):
-    assert (
-        main([*QUICK, "--rate", "8000,16000", "--block", "64,160", "-m", "ndr,esc", "--format", "json"]) == 0
-    )
+    assert main([*QUICK, "--rate", "8000,16000", "--block", "64,160", "-m", "ndr,esc", "--format", "json"]) == 0
     results = json.loads(capsys.readouterr().out)
     assert [(r["rate"], r["block"]) for r in results] == [
         (8000, 64),
@@ -44,9 +42,7 @@ def test_the_table_and_the_plot_name_every_kind_of_call(capsys, tmp_path):
 
 def test_what_an_enhancer_prints_stays_out_of_the_json(capsys, tmp_path):
     (tmp_path / "chatty.py").write_text("def process(block):\n    print('hello')\n    return block\n")
-    assert (
-        main([*QUICK, "--rate", "8000", "--enhancer", f"{tmp_path}/chatty.py:process", "--format=json"]) == 0
-    )
+    assert main([*QUICK, "--rate", "8000", "--enhancer", f"{tmp_path}/chatty.py:process", "--format=json"]) == 0
     assert json.loads(capsys.readouterr().out)[0]["enhancer"] == {"delay": 0, "buffering": 0}
 
 

@@ -52,9 +52,7 @@ def test_options_reach_the_score_from_between_the_files(pair):
         snr_u_db=6,
         speech_only=True,
     )
-    assert (
-        commands.run("score", clean, *words.split(), processed, "--format=json").json() == expected.as_dict()
-    )
+    assert commands.run("score", clean, *words.split(), processed, "--format=json").json() == expected.as_dict()
 
 
 def test_stereo_is_a_pair_and_channels_count_from_1(pair, clean):
@@ -94,9 +92,7 @@ def test_bad_audio_is_refused_with_its_cause(pair, clean, tmp_path):
     assert "--trim" in commands.refusal("score", *pair(clean[:16_000]))
     assert commands.run("score", *pair(clean[:16_000]), "--trim").status == 0
     assert "0.25" in commands.refusal("score", *pair(clean[:100], clean[:100]))
-    assert "processed" in commands.refusal(
-        "score", *pair(np.where(np.arange(len(clean)) == 8000, np.nan, clean))
-    )
+    assert "processed" in commands.refusal("score", *pair(np.where(np.arange(len(clean)) == 8000, np.nan, clean)))
     assert r"no\x1b[2J.wav" in commands.refusal("score", tmp_path / "clean.wav", "no\x1b[2J.wav")
 
 

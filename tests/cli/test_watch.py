@@ -56,9 +56,7 @@ def test_logs_hold_what_was_printed_for_every_measure(run, tmp_path):
     assert run(*options, "--log", "run.CSV", "--format", "csv")[1] == (tmp_path / "run.CSV").read_text()
     table, rows = list(csv.DictReader((tmp_path / "run.CSV").read_text().splitlines())), parsed(output)
     assert [int(row["time"]) for row in rows] == list(range(15))
-    assert [float(row["predicted"]) if row["predicted"] else None for row in table] == [
-        r["predicted"] for r in rows
-    ]
+    assert [float(row["predicted"]) if row["predicted"] else None for row in table] == [r["predicted"] for r in rows]
     assert len(rows[0]) == 18
 
 
@@ -79,9 +77,7 @@ def test_an_alarm_is_reported_twice_and_sets_the_status(run):
 
 
 def test_a_recording_replays_to_the_same_readings(run):
-    output = run(
-        "watch", SPEECH, "--enhancer", "tests.enhancers:chatty", "--duration", 4, "--record", "run.wav"
-    )[1]
+    output = run("watch", SPEECH, "--enhancer", "tests.enhancers:chatty", "--duration", 4, "--record", "run.wav")[1]
     replayed = parsed(run("watch", "run.wav")[1])
     assert [{name: row[name] for name in replayed[0]} for row in parsed(output)] == replayed
 
@@ -115,14 +111,10 @@ def test_an_existing_file_is_replaced_only_when_asked_and_by_a_run_that_starts(r
 
 
 def test_an_enhancer_that_raises_ends_the_run_with_its_log_a_summary_and_one_line(run, tmp_path):
-    status, output, messages = run(
-        "watch", SPEECH, "--enhancer", "tests.enhancers:BreaksLater", "--log", "log"
-    )
+    status, output, messages = run("watch", SPEECH, "--enhancer", "tests.enhancers:BreaksLater", "--log", "log")
     assert status == 2
     assert "Summary over the speech" in messages
-    assert re.search(
-        r"\nstreamndr: The enhancer \S+ raised IndexError: .* \(enhancers.py, line \d+\)\n$", messages
-    )
+    assert re.search(r"\nstreamndr: The enhancer \S+ raised IndexError: .* \(enhancers.py, line \d+\)\n$", messages)
     assert parsed(output)[-1]["time"] > 2.7
     assert (tmp_path / "log").read_text() == output
 
@@ -225,9 +217,7 @@ def test_without_portaudio_the_demo_runs_and_devices_say_what_to_install():
 
 def test_the_demo_shows_ndr_falling_while_the_untreated_mixture_keeps_its_own(run):
     rows = [row for row in parsed(run("demo", "--every", 0)[1]) if row["ready"] and row["active"]]
-    gentle, aggressive = (
-        [row["ndr"] for row in rows if start < row["time"] < start + 6] for start in (2, 18)
-    )
+    gentle, aggressive = ([row["ndr"] for row in rows if start < row["time"] < start + 6] for start in (2, 18))
     assert np.mean(gentle) > 0.9
     assert np.mean(aggressive) < 0.6
     assert min(row["untreated_ndr"] for row in rows) > 0.99

@@ -34,9 +34,7 @@ def test_a_short_run_never_understates_the_tail():
 
 def test_a_paced_call_never_comes_before_its_block_is_due(material):
     start, moments = time.perf_counter(), []
-    Timing.measure(
-        "compiled", lambda *_: moments.append(time.perf_counter()) or 1, material, 80, 0.2, paced=True
-    )
+    Timing.measure("compiled", lambda *_: moments.append(time.perf_counter()) or 1, material, 80, 0.2, paced=True)
     assert 1 <= len(moments) <= 20
     assert (np.array(moments) - start >= 0.01 * np.arange(1, len(moments) + 1)).all()
 

@@ -19,9 +19,7 @@ PAUSE = None
 def readings(*stretches):
     """From (seconds, NDR) pairs. A pause reads 0, as when it is gated."""
     values = [value for seconds, value in stretches for _ in range(round(seconds * 125))]
-    return np.array(
-        [(hop / 125, value or 0, True, value is not PAUSE) for hop, value in enumerate(values)], FIELDS
-    )
+    return np.array([(hop / 125, value or 0, True, value is not PAUSE) for hop, value in enumerate(values)], FIELDS)
 
 
 def news(rows, cuts=(), limit=LIMIT):
@@ -62,9 +60,7 @@ def test_undefined_values_neither_raise_nor_interrupt_an_alarm():
 
 
 @given(
-    st.lists(
-        st.tuples(st.floats(0.1, 3), st.sampled_from([0.2, 0.6, 0.9, np.nan, PAUSE])), min_size=1, max_size=12
-    ),
+    st.lists(st.tuples(st.floats(0.1, 3), st.sampled_from([0.2, 0.6, 0.9, np.nan, PAUSE])), min_size=1, max_size=12),
     st.lists(st.integers(0, 3000)).map(sorted),
 )
 def test_alarms_do_not_depend_on_the_blocks(stretches, cuts):
@@ -94,10 +90,7 @@ def test_muted_speech_raises_an_alarm_within_two_and_a_half_seconds(start):
 def test_minutes_of_gated_room_noise_raise_nothing_even_at_the_start():
     room, speech = signals.noise(60 * 16_000, level_db=-60), signals.speech(7)
     assert (
-        sounded(
-            np.concatenate([room, speech] * 2 + [room]), np.concatenate([0 * room, speech] * 2 + [0 * room])
-        )
-        == []
+        sounded(np.concatenate([room, speech] * 2 + [room]), np.concatenate([0 * room, speech] * 2 + [0 * room])) == []
     )
 
 

@@ -18,9 +18,7 @@ def test_lines_equal_the_plain_encoders(rows, cuts):
         ("json", "".join(to_json(row) + "\n" for row in objects)),
         ("csv", to_csv(objects)),
     ]:
-        assert (
-            "".join(map(Lines(form, DTYPE.names).encode, np.split(np.array(rows, DTYPE), cuts))) == expected
-        )
+        assert "".join(map(Lines(form, DTYPE.names).encode, np.split(np.array(rows, DTYPE), cuts))) == expected
 
 
 @given(cuts)

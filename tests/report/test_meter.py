@@ -62,9 +62,7 @@ def test_any_size_gets_its_number_of_lines_and_shows_every_measure_if_there_is_r
 def test_the_state_line_has_the_delay_and_the_level(tmp_path):
     clean = signals.speech(6)
     meter, _ = meter_after(stereo(tmp_path, clean, signals.delayed(clean, 320) / 2))
-    assert re.fullmatch(
-        r"● speech +delay 20.0 ms locked +level -6.[01] dB +lost audio none", screen(meter)[1]
-    )
+    assert re.fullmatch(r"● speech +delay 20.0 ms locked +level -6.[01] dB +lost audio none", screen(meter)[1])
 
 
 @pytest.mark.parametrize(("seconds", "state"), [(1.2, "warm-up"), (5, "speech"), (12, "pause")])
@@ -85,9 +83,7 @@ def test_removed_bands_have_short_bars_and_an_alarm_is_named(tmp_path):
 
 
 def test_a_title_stays_text():
-    meter, _ = meter_after(
-        signals.SPEECH_FILE, signals.SPEECH_FILE, duration=1, title="[red]\x1b[2J" + "語" * 99
-    )
+    meter, _ = meter_after(signals.SPEECH_FILE, signals.SPEECH_FILE, duration=1, title="[red]\x1b[2J" + "語" * 99)
     title = screen(meter)[0]
     assert r"[red]\x1b[2J" in title
     assert cell_len(title) == 79

@@ -16,9 +16,7 @@ def predict(coefficients, scores):
 
 def least_squares(scores, observed):
     start = np.zeros(scores.shape[1] + 1)
-    return scipy.optimize.least_squares(
-        lambda b: predict(b, scores) - observed, start, xtol=1e-14, ftol=1e-14
-    ).x
+    return scipy.optimize.least_squares(lambda b: predict(b, scores) - observed, start, xtol=1e-14, ftol=1e-14).x
 
 
 @given(seed=st.integers(0, 1000), count=st.integers(8, 20), measures=st.integers(1, 3))
@@ -27,8 +25,7 @@ def test_all_folds_at_once_equal_scipy_on_each(seed, count, measures):
     scores = random.uniform(0, 1, (count, measures)) * [1, 30, 0.01][:measures]
     observed = np.clip(predict(np.array([2, -4]), scores[:, :1]) + random.normal(0, 0.08, count), 0, 1)
     held_out = [
-        predict(least_squares(np.delete(scores, i, 0), np.delete(observed, i)), scores[i])
-        for i in range(count)
+        predict(least_squares(np.delete(scores, i, 0), np.delete(observed, i)), scores[i]) for i in range(count)
     ]
     result = regress(scores, observed)
     assert result.coefficients == pytest.approx(least_squares(scores, observed), rel=1e-3, abs=1e-4)
@@ -40,9 +37,7 @@ def test_a_treatments_own_score_never_reaches_its_prediction():
     scores = np.column_stack([np.linspace(0, 1, 8), [1] * 7 + [0.5]])
     observed = np.linspace(0.1, 0.9, 8)
     changed = np.append(observed[:-1], 0.2)
-    assert regress(scores, changed).held_out[-1] == pytest.approx(
-        regress(scores, observed).held_out[-1], abs=1e-6
-    )
+    assert regress(scores, changed).held_out[-1] == pytest.approx(regress(scores, observed).held_out[-1], abs=1e-6)
 
 
 def test_a_step_from_none_to_all_correct_still_gives_a_model():

@@ -69,9 +69,7 @@ def test_a_percent_sign_in_the_heading_settles_small_scores(tmp_path):
 
 
 def test_a_slip_in_spelling_never_splits_a_group(tmp_path):
-    (tmp_path / "t.csv").write_text(
-        "noise,treatment\ncaf\u00e9 2,car\ncafe\u0301  2,Car.\n", encoding="utf-8"
-    )
+    (tmp_path / "t.csv").write_text("noise,treatment\ncaf\u00e9 2,car\ncafe\u0301  2,Car.\n", encoding="utf-8")
     table = read_table(tmp_path / "t.csv", ["noise"])
     assert columns.groups(table, ["noise"]) == {"caf\u00e9 2": [0, 1]}
     with pytest.raises(ValueError, match=r"line 3: treatment is 'Car\.', but 'car' further up"):

@@ -10,18 +10,7 @@ from streamndr.dsp.ring import Ring
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import (
-    LANES,
-    Vector,
-    floats,
-    load,
-    multiply_add,
-    pick,
-    sqrt,
-    store,
-    total,
-    totals,
-)
+from streamndr.native.vectors import LANES, Vector, floats, load, multiply_add, pick, sqrt, store, total, totals
 
 LOOK_BACK = 512
 """Hops of history beyond the longest lag."""
@@ -119,9 +108,7 @@ class EnvelopeSearch(Struct):
         elif speech:
             now, history = self.clean.at(hop), self.processed.history
             for lag in range(-LANES, -LANES - reach, -LANES):
-                self._accumulate(
-                    lag, _matches(now, history.samples, history.index(LANES * (hop + lag))), keep
-                )
+                self._accumulate(lag, _matches(now, history.samples, history.index(LANES * (hop + lag))), keep)
 
     @compiled
     def _accumulate(self, lag: int, matches: Vector, keep: float) -> None:
