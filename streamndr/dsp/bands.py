@@ -56,7 +56,7 @@ def band_sums(rows: Sequence[Vector], filters: Doubles) -> tuple[Vector, Vector]
     sums += [floats(0, LANES)] * (-len(sums) % LANES)
     sums = folded(sums, times=3)  # Each quad now has four bands of one signal, and the signals alternate.
     first, second = (
-        [pick(a, b, even_quads() + side) for a, b in zip(sums[::2], sums[1::2], strict=True)] for side in (0, 4)
+        [pick(a, b, even_quads(LANES) + side) for a, b in zip(sums[::2], sums[1::2], strict=True)] for side in (0, 4)
     )
     return (first[0], second[0]) if len(first) == 1 else (join(*first), join(*second))
 

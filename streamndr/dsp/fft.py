@@ -1,21 +1,28 @@
-"""The DFT of two real frames at once, unrolled into vector code.
+"""The DFT of two real frames at once, in vector code.
 
-Each vector is a *row*: 8 neighbouring values of the first signal, then the same 8 of the second. The two never
-mix, so not even rounding leaks clean speech into a muted output.
+Spectra are stored in *rows*: the real parts of 8 neighbouring bins of the first signal and of the same 8 of the
+second, then their imaginary parts. The two signals never mix, so not even rounding leaks clean speech into a
+muted output.
+
+A frame's even and odd samples make one complex signal of half the length. Laid out as rows of 8, its DFT is one
+down the rows and one along them, which transposing turns into the same thing.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
-from streamndr.native.structs import Doubles, Floats
-from streamndr.native.vectors import LANES, Vector, load, multiply_add, pick, transposed
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Doubles, Floats, Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, load, multiply_add, pick, store, transposed
 
+LONGEST_FRAME = 256
 ROW = LANES // 2
-_LANE = np.arange(LANES) % ROW
-_SIDE = np.arange(LANES) - _LANE
+_STRIDE = 2 * LANES
+_LANE = np.arange(REGISTER_LANES)
 
 
 @dataclass(frozen=True)
@@ -45,53 +52,108 @@ class Complex:
         return Complex(pick(self.real, other.real, lanes), pick(self.imag, other.imag, lanes))
 
 
-def windowed(samples: Floats, start: int, window: Doubles) -> list[Vector]:
-    """Return one frame times its window, LANES samples to a vector."""
-    return [load(samples, start + at, LANES) * window[at : at + LANES] for at in range(0, len(window), LANES)]
+def load_row(rows: Floats, row: int, side: int = 0, lanes: int = LANES) -> Complex:
+    return Complex(load(rows, _STRIDE * row + side, lanes), load(rows, _STRIDE * row + side + LANES, lanes))
 
 
-def doubled_spectra(first: Sequence[Vector], second: Sequence[Vector], size: int) -> list[Complex]:
-    """Return rows of twice the bins below size / 2. Short frames are padded with zeros.
-
-    Callers halve their window, which is free.
-    """
-    # Even and odd samples are the two parts of one complex signal of half the length.
-    even, odd = range(0, 2 * LANES, 2), range(1, 2 * LANES, 2)
-    packed = [Complex(pick(a, b, even), pick(a, b, odd)) for a, b in zip(first, second, strict=True)]
-    rows = _complex_dft(packed, size // 2)
-    spectra = []
-    for index, row in enumerate(rows):
-        mirrored = rows[-1 - index].pick(rows[-index], _SIDE + np.where(_LANE, ROW - _LANE, LANES)).conjugate()
-        spectra.append(row + mirrored + (row - mirrored) * (-1j * _turn((ROW * index + _LANE) / size)))
-    return spectra
+def store_row(rows: Floats, row: int, values: Complex, side: int = 0) -> None:
+    store(rows, _STRIDE * row + side, values.real)
+    store(rows, _STRIDE * row + side + LANES, values.imag)
 
 
-def _complex_dft(rows: Sequence[Complex], size: int) -> list[Complex]:
-    """Cooley and Tukey's split into a DFT down the rows and one along them, which transposing makes the same."""
-    count = size // ROW
-    rows = [row * _turn(k * _LANE / size) if k else row for k, row in enumerate(_dft_down(rows, count))]
-    blocks = [_dft_down(_transposed(rows[at : at + ROW]), ROW) for at in range(0, count, ROW)]
-    return [block[k] for k in range(ROW) for block in blocks]
+class Fft(Struct):
+    """Transforms frames of up to 256 samples, padded with zeros to 256 or 512, into the bins below half of that."""
+
+    rows: Final[int]
+    window: Floats
+    first_turns: Floats
+    second_turns: Floats
+    last_turns: Floats
+    scratch: Floats
+    spectra: Floats
+
+    def __init__(self, window: Doubles, size: int) -> None:
+        self.rows = rows = size // 2 // ROW
+        # Halved, because untangling gives twice the spectrum.
+        self.window = np.pad(window / 2, (0, LONGEST_FRAME - len(window))).astype(np.float32)
+        row, column = np.arange(rows)[:, None], np.arange(LANES) % ROW
+        self.first_turns = _as_rows(_turn((row // 4) * (row % 4) / rows + 0 * column))
+        self.second_turns = _as_rows(_turn(row * column / (size // 2)))
+        self.last_turns = _as_rows(-1j * _turn((ROW * row + column) / size))
+        self.scratch, self.spectra = (np.zeros(_STRIDE * rows, np.float32) for _ in range(2))
+
+    @compiled
+    def transform(self, first: Floats, first_at: int, second: Floats, second_at: int) -> None:
+        """Fill `spectra` from the 256 samples at a place in each signal."""
+        rows, scratch, spectra = self.rows, self.scratch, self.spectra
+        # Where a register holds half a row, the signals take turns.
+        for side in range(0, LANES, REGISTER_LANES):
+            signals = (second, second_at) if side else (first, first_at), (second, second_at)
+            for part in range(4):
+                if rows == 16:
+                    _begin_down(signals, self.window, part, 4, self.first_turns, scratch, side)
+                else:
+                    _begin_down(signals, self.window, part, 8, self.first_turns, scratch, side)
+            for part in range(rows // 4):
+                _finish_down(scratch, part, rows // 4, self.second_turns, spectra, side)
+            for square in range(rows // ROW):
+                _along(spectra, square, rows // ROW, scratch, side)
+            for row in range(rows):
+                _untangle(scratch, row, (rows - 1 - row, -row & (rows - 1)), self.last_turns, spectra, side)
 
 
-def _dft_down(rows: Sequence[Complex], size: int) -> list[Complex]:
+@unrolled
+def _begin_down(signals: Any, window: Floats, part: int, size: int, turns: Floats, target: Floats, side: int) -> None:
+    """Window every fourth row of samples from `part` on, and transform those."""
+    inputs = []
+    for at in (LANES * part + 4 * LANES * step for step in range(4)):
+        first, second = (load(samples, start + at, LANES) * load(window, at, LANES) for samples, start in signals)
+        inputs.append(Complex(pick(first, second, 2 * _LANE), pick(first, second, 2 * _LANE + 1)))
+    for k, values in enumerate(_dft(inputs, size)):
+        store_row(target, 4 * k + part, values * _load(turns, 4 * k + part, 0) if k else values, side)
+
+
+@unrolled
+def _finish_down(source: Floats, part: int, parts: int, turns: Floats, target: Floats, side: int) -> None:
+    for k, values in enumerate(_dft([_load(source, 4 * part + step, side) for step in range(4)], 4)):
+        store_row(target, part + parts * k, values * _load(turns, part + parts * k, 0), side)
+
+
+@unrolled
+def _along(source: Floats, square: int, squares: int, target: Floats, side: int) -> None:
+    rows = [_load(source, ROW * square + step, side) for step in range(ROW)]
+    columns = map(Complex, transposed([row.real for row in rows]), transposed([row.imag for row in rows]))
+    for k, values in enumerate(_dft(list(columns), ROW)):
+        store_row(target, square + squares * k, values, side)
+
+
+@unrolled
+def _untangle(source: Floats, row: int, opposite: tuple[int, int], turns: Floats, target: Floats, side: int) -> None:
+    """Get the real signal's bins from the complex one's, and from those as far from its other end."""
+    column = _LANE % ROW
+    backwards = _LANE - column + np.where(column, ROW - column, REGISTER_LANES)
+    values = _load(source, row, side)
+    mirrored = _load(source, opposite[0], side).pick(_load(source, opposite[1], side), backwards).conjugate()
+    store_row(target, row, values + mirrored + (values - mirrored) * _load(turns, row, 0), side)
+
+
+def _dft(rows: Sequence[Complex], size: int) -> list[Complex]:
     """Transform each lane on its own, as if zeros followed the rows up to `size`."""
     if len(rows) == 1:
         return [rows[0]] * size
-    even, odd = _dft_down(rows[::2], size // 2), _dft_down(rows[1::2], size // 2)
-    odd = [_turned(row, k / size) for k, row in enumerate(odd)]
+    even, odd = _dft(rows[::2], size // 2), _dft(rows[1::2], size // 2)
+    for k, row in enumerate(odd):
+        odd[k] = Complex(row.imag, -row.real) if 4 * k == size else row * _turn(k / size) if k else row
     return [*map(Complex.__add__, even, odd), *map(Complex.__sub__, even, odd)]
 
 
-def _turned(row: Complex, fraction: float) -> Complex:
-    if fraction == 0.25:
-        return Complex(row.imag, -row.real)
-    return row * _turn(fraction) if fraction else row
+def _load(rows: Floats, row: int, side: int) -> Complex:
+    return load_row(rows, row, side, REGISTER_LANES)
 
 
 def _turn(fraction: Any) -> Any:
     return np.exp(-2j * np.pi * fraction)
 
 
-def _transposed(rows: Sequence[Complex]) -> list[Complex]:
-    return list(map(Complex, transposed([row.real for row in rows]), transposed([row.imag for row in rows])))
+def _as_rows(values: Any) -> Floats:
+    return np.stack([values.real, values.imag], axis=1).astype(np.float32)

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from streamndr.dsp.bands import BAND_LANES, band_sums, critical_bands
-from streamndr.dsp.fft import ROW, Complex, doubled_spectra, windowed
+from streamndr.dsp.fft import ROW, Complex, Fft, load_row, store_row
 from streamndr.dsp.polyphase import TO_8_KHZ
 from streamndr.dsp.resampler import Resampler
 from streamndr.dsp.timeline import Timeline
-from streamndr.native.atomics import fence
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
@@ -20,6 +19,7 @@ RATE, FRAME, HOP = TO_8_KHZ.rate, 256, 64
 HOP_SECONDS = HOP / RATE
 BINS = FRAME // 2
 ROWS = BINS // ROW
+WINDOW = np.hamming(FRAME)
 FILTERS = critical_bands(BINS)
 
 
@@ -30,8 +30,7 @@ class Frame(Struct):
     """m in the paper."""
     age: int
     """Frames before this one since the windows last restarted."""
-    spectra: Floats
-    """For each row, the real parts and then the imaginary parts."""
+    fft: Fft
     bands: Floats
     """X_j(m), then Y_j(m)."""
     clean_energy: float
@@ -41,7 +40,7 @@ class Frame(Struct):
         """`keep` is how many 8 kHz samples before this frame other stages want to look back on."""
         self.timeline, self.resampler = timeline, Resampler(timeline, TO_8_KHZ, keep + 2 * FRAME)
         self.index = self.age = 0
-        self.spectra = np.zeros(2 * LANES * ROWS, np.float32)
+        self.fft = Fft(WINDOW, FRAME)
         self.bands = np.zeros(2 * BAND_LANES, np.float32)
         self.clean_energy = self.processed_energy = 0.0
 
@@ -65,11 +64,11 @@ class Frame(Struct):
         self.resampler.advance(self.end())
         clean, processed = self.resampler.clean.output, self.resampler.processed.output
         at = clean.index(HOP * self.index)
-        transform(clean.samples, processed.samples, (at, at), self.spectra)
-        self.clean_energy, self.processed_energy = _sum_into_bands(self.spectra, self.bands)
+        self.fft.transform(clean.samples, at, processed.samples, at)
+        self.clean_energy, self.processed_energy = _sum_into_bands(self.fft.spectra, self.bands)
         if self.timeline.residue:
             for row in range(ROWS):
-                _advance_processed(self.spectra, row, self.timeline.residue * RATE)
+                _advance_processed(self.fft.spectra, row, self.timeline.residue * RATE)
 
     @compiled
     def move_on(self) -> None:
@@ -90,25 +89,6 @@ class Frame(Struct):
 
 
 @unrolled
-def transform(clean: Floats, processed: Floats, starts: tuple[int, int], spectra: Floats) -> None:
-    """Eq. 1: store the spectra of two frames."""
-    window = np.hamming(FRAME) / 2
-    frames = windowed(clean, starts[0], window), windowed(processed, starts[1], window)
-    for index, row in enumerate(doubled_spectra(*frames, FRAME)):
-        _store_row(spectra, index, row)
-    fence()  # Reading the rows back is cheaper than the spills of keeping them in registers.
-
-
-def load_row(spectra: Floats, row: int) -> Complex:
-    return Complex(load(spectra, 2 * LANES * row, LANES), load(spectra, 2 * LANES * row + LANES, LANES))
-
-
-def _store_row(spectra: Floats, row: int, values: Complex) -> None:
-    store(spectra, 2 * LANES * row, values.real)
-    store(spectra, 2 * LANES * row + LANES, values.imag)
-
-
-@unrolled
 def _sum_into_bands(spectra: Floats, bands: Floats) -> tuple[float, float]:
     """Eq. 2: store both signals' band values, and return their energies."""
     powers = [load_row(spectra, row).power() for row in range(ROWS)]
@@ -125,7 +105,7 @@ def _advance_processed(spectra: Floats, row: int, samples: float) -> None:
     values = load_row(spectra, row)
     bins = values.real * 0 + np.arange(LANES) % ROW + ROW * row
     angle = bins * np.repeat([0, 2 * np.pi / FRAME], ROW) * samples
-    _store_row(spectra, row, values * _phasor(angle))
+    store_row(spectra, row, values * _phasor(angle))
 
 
 def _phasor(angle: Vector) -> Complex:

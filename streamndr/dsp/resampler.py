@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from streamndr.dsp.fft import LONGEST_FRAME
 from streamndr.dsp.polyphase import GROUP, Conversion, Polyphase
 from streamndr.dsp.ring import Ring
 from streamndr.dsp.stream import Stream
@@ -9,9 +10,7 @@ from streamndr.dsp.timeline import Timeline
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, Vector, floats, halves, load, multiply_add, totals
-
-_LONGEST_FRAME = 256
+from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, floats, halves, load, multiply_add, totals
 
 
 class Channel(Struct):
@@ -20,7 +19,7 @@ class Channel(Struct):
     output: Ring
 
     def __init__(self, stream: Stream, filter: Polyphase, keep: int) -> None:
-        self.stream, self.filter, self.output = stream, filter, Ring(keep, _LONGEST_FRAME)
+        self.stream, self.filter, self.output = stream, filter, Ring(keep, LONGEST_FRAME)
 
     @compiled
     def position_for(self, outputs: int) -> int:
@@ -87,7 +86,7 @@ def _resample(first: Channel, second: Channel, output: int, groups: int) -> None
         sums = _no_sums()
         at = 0
         while at < span:
-            inputs = (load(first_ring.samples, first_at + at, LANES), load(second_ring.samples, second_at + at, LANES))
+            inputs = (first_ring.samples, first_at + at), (second_ring.samples, second_at + at)
             sums = _add_products(sums, inputs, filter.taps, GROUP * (phase * span + at))
             at += LANES
         first_outputs, second_outputs = _outputs(sums)
@@ -113,14 +112,20 @@ def _copy(channel: Channel, output: int, groups: int) -> None:
 
 @unrolled
 def _no_sums() -> Any:
-    return [floats(0, LANES)] * (2 * GROUP)
+    return [floats(0, REGISTER_LANES)] * (2 * GROUP)
 
 
 @unrolled
-def _add_products(sums: Any, inputs: tuple[Vector, Vector], taps: Floats, at: int) -> Any:
-    rows = [load(taps, at + LANES * output, LANES) for output in range(GROUP)]
-    factors = [(samples, row) for samples in inputs for row in rows]
-    return [multiply_add(*pair, so_far) for pair, so_far in zip(factors, sums, strict=True)]
+def _add_products(sums: Any, inputs: Any, taps: Floats, at: int) -> Any:
+    """Add LANES samples of each stream, given as (array, start), to the sum for each output of the group."""
+    sums = list(sums)
+    for part in range(0, LANES, REGISTER_LANES):
+        streams = [load(samples, start + part, REGISTER_LANES) for samples, start in inputs]
+        for output in range(GROUP):
+            weights = load(taps, at + LANES * output + part, REGISTER_LANES)
+            for index, samples in zip((output, GROUP + output), streams, strict=True):
+                sums[index] = multiply_add(samples, weights, sums[index])
+    return sums
 
 
 @unrolled

@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamndr.dsp.bands import band_sums, mean_by_importance
-from streamndr.dsp.fft import ROW, Complex
-from streamndr.dsp.frame import BINS, FILTERS, ROWS, load_row
+from streamndr.dsp.fft import ROW, Complex, load_row
+from streamndr.dsp.frame import BINS, FILTERS, ROWS
 from streamndr.dsp.window import Totals, WindowSums
 from streamndr.measures.family import Family, Setup, mapped
 from streamndr.measures.results import SLOTS
@@ -50,7 +50,7 @@ class Coherence(Family):
 
     @compiled
     def step(self) -> None:
-        results, spectra = self.results, self.frame.spectra
+        results, spectra = self.results, self.frame.fft.spectra
         if self.is_second_pass:
             results.average(_CSII, self._csii(self.overall))
             return
@@ -64,7 +64,7 @@ class Coherence(Family):
 
     @compiled
     def _csii(self, coherence: Doubles) -> float:
-        return _frame_csii(self.frame.spectra, coherence) if self.frame.heard() else np.nan
+        return _frame_csii(self.frame.fft.spectra, coherence) if self.frame.heard() else np.nan
 
 
 @compiled

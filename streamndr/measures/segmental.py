@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamndr.dsp.bands import IS_BAND, band_sums, critical_bands, mean_by_importance
-from streamndr.dsp.fft import doubled_spectra, windowed
+from streamndr.dsp.fft import ROW, Fft, load_row
 from streamndr.measures.family import Family, Setup
 from streamndr.measures.results import SLOTS
 from streamndr.native.compiler import compiled
@@ -23,9 +23,9 @@ from streamndr.native.vectors import (
     where,
 )
 
-_FWSNRSEG, _FWSNRSEG_FRAME = SLOTS["fwsnrseg"], 240
-_SNRLOSS, _SNRLOSS_FRAME = SLOTS["snrloss"], 160
-_FILTERS = critical_bands(256)
+_FWSNRSEG, _SNRLOSS = SLOTS["fwsnrseg"], SLOTS["snrloss"]
+_BINS = 256
+_FILTERS = critical_bands(_BINS)
 
 
 class Segmental(Family):
@@ -33,13 +33,15 @@ class Segmental(Family):
 
     length: int
     start: int
+    fft: Fft
 
     def __init__(self, setup: Setup, length: int) -> None:
         super().__init__(setup)
         self.length, self.start = length, 0
+        self.fft = Fft(np.hanning(length + 2)[1:-1], 2 * _BINS)
 
     @compiled
-    def score_frame(self, clean: Floats, processed: Floats, at: int) -> None:
+    def score_frame(self, spectra: Floats) -> None:
         raise NotImplementedError
 
     @compiled
@@ -51,7 +53,9 @@ class Segmental(Family):
             resampler.advance(available)
         clean, processed, hop = resampler.clean.output, resampler.processed.output, self.length // 4
         while self.start + self.length + hop <= available:  # Loizou's code leaves out the last frame that fits.
-            self.score_frame(clean.samples, processed.samples, clean.index(self.start))
+            at = clean.index(self.start)
+            self.fft.transform(clean.samples, at, processed.samples, at)
+            self.score_frame(self.fft.spectra)
             self.start += hop
 
     finish = step
@@ -59,25 +63,25 @@ class Segmental(Family):
 
 class FwSnrSeg(Segmental):
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, _FWSNRSEG_FRAME)
+        super().__init__(setup, length=240)
 
     @compiled
-    def score_frame(self, clean: Floats, processed: Floats, at: int) -> None:
-        self.results.average(_FWSNRSEG, _fwsnrseg(clean, processed, at))
+    def score_frame(self, spectra: Floats) -> None:
+        self.results.average(_FWSNRSEG, _fwsnrseg(spectra))
 
 
 class SnrLoss(Segmental):
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, _SNRLOSS_FRAME)
+        super().__init__(setup, length=160)
 
     @compiled
-    def score_frame(self, clean: Floats, processed: Floats, at: int) -> None:
-        self.results.average(_SNRLOSS, _snr_loss(clean, processed, at))
+    def score_frame(self, spectra: Floats) -> None:
+        self.results.average(_SNRLOSS, _snr_loss(spectra))
 
 
 @unrolled
-def _fwsnrseg(clean: Floats, processed: Floats, at: int) -> float:
-    magnitudes = [sqrt(row) for row in _powers(clean, processed, at, _FWSNRSEG_FRAME)]
+def _fwsnrseg(spectra: Floats) -> float:
+    magnitudes = [sqrt(row) for row in _powers(spectra)]
     x_sum, y_sum = map(total, halves(as_double(sum(magnitudes[1:], magnitudes[0]))))
     x, y = map(as_double, band_sums(magnitudes, _FILTERS))
     x, y = x / x_sum, y / where(y_sum > 0, y_sum, 1)
@@ -88,12 +92,11 @@ def _fwsnrseg(clean: Floats, processed: Floats, at: int) -> float:
 
 
 @unrolled
-def _snr_loss(clean: Floats, processed: Floats, at: int) -> float:
-    x, y = map(as_double, band_sums(_powers(clean, processed, at, _SNRLOSS_FRAME), _FILTERS))
+def _snr_loss(spectra: Floats) -> float:
+    x, y = map(as_double, band_sums(_powers(spectra), _FILTERS))
     loss = minimum(absolute(10 * log10(x / y)), 3) / 3
     return mean_by_importance(where(x > 0, loss, np.nan))
 
 
-def _powers(clean: Floats, processed: Floats, at: int, length: int) -> list[Vector]:
-    window = np.pad(np.hanning(length + 2)[1:-1], (0, 256 - length)) / 2
-    return [row.power() for row in doubled_spectra(windowed(clean, at, window), windowed(processed, at, window), 512)]
+def _powers(spectra: Floats) -> list[Vector]:
+    return [load_row(spectra, row).power() for row in range(_BINS // ROW)]

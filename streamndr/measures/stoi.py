@@ -3,15 +3,13 @@
 import numpy as np
 
 from streamndr.dsp import frame as paper
-from streamndr.dsp.fft import windowed
 from streamndr.dsp.polyphase import TO_10_KHZ
 from streamndr.dsp.resampler import Resampler
 from streamndr.measures.family import Family, Setup, WindowMean
 from streamndr.measures.results import SLOTS
-from streamndr.measures.stoi_segments import FRAME, HOP, WINDOW, Segments, dot
+from streamndr.measures.stoi_segments import FRAME, HOP, Segments
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats
-from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import largest, load, total
 
 _STOI, _ESTOI, _STOI_LIVE, _ESTOI_LIVE = (SLOTS[name] for name in ("stoi", "estoi", "stoi_live", "estoi_live"))
@@ -47,7 +45,9 @@ class StoiFamily(Family):
     @compiled
     def energy(self) -> float:
         clean = self.resampler.clean.output
-        return _energy(clean.samples, clean.index(self.start))
+        frame = load(clean.samples, clean.index(self.start), FRAME) * load(self.segments.window, 0, FRAME)
+        energy: float = total(frame * frame)
+        return energy
 
     @compiled
     def keep_frame(self) -> tuple[float, float]:
@@ -125,10 +125,3 @@ class LiveStoi(StoiFamily):
                 self.results.average(_STOI_LIVE, plain)
                 self.results.average(_ESTOI_LIVE, extended)
             self.start += HOP
-
-
-@unrolled
-def _energy(samples: Floats, at: int) -> float:
-    frame = windowed(samples, at, WINDOW)
-    energy: float = total(dot(frame, frame))
-    return energy

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamndr.dsp.bands import band_sums
-from streamndr.dsp.fft import doubled_spectra, windowed
+from streamndr.dsp.fft import ROW, Fft, load_row
 from streamndr.dsp.polyphase import TO_10_KHZ
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Doubles, Floats, Struct
@@ -25,17 +25,16 @@ from streamndr.native.vectors import (
 FRAME, HOP = 256, 128
 SEGMENT = 30
 """Frames in a segment: 384 ms."""
-WINDOW = np.hanning(FRAME + 2)[1:-1]
 
-_BANDS = 15
+_BINS, _BANDS = 256, 15
 _CLIP = 1 + 10 ** (15 / 20)
 _EPSILON = float(np.finfo(float).eps)
 _PAIR = 2 * LANES  # One frame's clean bands, then its processed bands.
 
 
 def _third_octaves() -> Doubles:
-    edges = np.round(150 * 2 ** ((np.arange(_BANDS + 1) - 0.5) / 3) * 512 / TO_10_KHZ.rate)[:, None]
-    return np.where((edges[:-1] <= np.arange(256)) & (np.arange(256) < edges[1:]), 1.0, 0.0)
+    edges = np.round(150 * 2 ** ((np.arange(_BANDS + 1) - 0.5) / 3) * 2 * _BINS / TO_10_KHZ.rate)[:, None]
+    return np.where((edges[:-1] <= np.arange(_BINS)) & (np.arange(_BINS) < edges[1:]), 1.0, 0.0)
 
 
 class Segments(Struct):
@@ -45,21 +44,26 @@ class Segments(Struct):
     processed: Floats
     """The newest whole frame of the joined signal, then the half that waits for the next frame."""
     frames: int
+    window: Floats
+    fft: Fft
     envelopes: Floats
     """A ring of band values. No score depends on their order."""
 
     def __init__(self) -> None:
         self.clean, self.processed = np.zeros(FRAME + HOP, np.float32), np.zeros(FRAME + HOP, np.float32)
         self.frames = 0
+        window = np.hanning(FRAME + 2)[1:-1]
+        self.window, self.fft = window.astype(np.float32), Fft(window, 2 * _BINS)
         self.envelopes = np.zeros(SEGMENT * _PAIR, np.float32)
 
     @compiled
     def add(self, clean: Floats, processed: Floats, at: int) -> bool:
         """Enter the frame that starts at `at`. Return whether there is now a whole segment."""
-        _overlap_add(self.clean, clean, at)
-        _overlap_add(self.processed, processed, at)
+        _overlap_add(self.clean, clean, at, self.window)
+        _overlap_add(self.processed, processed, at, self.window)
         if self.frames:
-            _store_bands(self.clean, self.processed, self.envelopes, self.frames % SEGMENT * _PAIR)
+            self.fft.transform(self.clean, 0, self.processed, 0)
+            _store_bands(self.fft.spectra, self.envelopes, self.frames % SEGMENT * _PAIR)
         self.frames += 1
         return self.frames > SEGMENT
 
@@ -78,21 +82,19 @@ class Segments(Struct):
         return _estoi(self.envelopes)
 
 
-@unrolled
-def _overlap_add(joined: Floats, samples: Floats, at: int) -> None:
+@compiled
+def _overlap_add(joined: Floats, samples: Floats, start: int, window: Floats) -> None:
     """Move `joined` on by a hop, and add a frame from its second hop on."""
-    frame = windowed(samples, at, WINDOW)
-    half = HOP // LANES
-    for index in range(half):
-        store(joined, LANES * index, load(joined, HOP + LANES * index, LANES))
-        store(joined, HOP + LANES * index, load(joined, FRAME + LANES * index, LANES) + frame[index])
-        store(joined, FRAME + LANES * index, frame[half + index])
+    for at in range(0, HOP, LANES):
+        first_half = load(samples, start + at, LANES) * load(window, at, LANES)
+        store(joined, at, load(joined, HOP + at, LANES))
+        store(joined, HOP + at, load(joined, FRAME + at, LANES) + first_half)
+        store(joined, FRAME + at, load(samples, start + HOP + at, LANES) * load(window, HOP + at, LANES))
 
 
 @unrolled
-def _store_bands(clean: Floats, processed: Floats, envelopes: Floats, at: int) -> None:
-    rows = doubled_spectra(windowed(clean, 0, WINDOW / 2), windowed(processed, 0, WINDOW / 2), 512)
-    x, y = band_sums([row.power() for row in rows], _third_octaves())
+def _store_bands(spectra: Floats, envelopes: Floats, at: int) -> None:
+    x, y = band_sums([load_row(spectra, row).power() for row in range(_BINS // ROW)], _third_octaves())
     store(envelopes, at, sqrt(x))
     store(envelopes, at + LANES, sqrt(y))
 
@@ -104,7 +106,7 @@ def _stoi(envelopes: Floats) -> float:
     scale = _norm(x) / (_norm(y) + _EPSILON)
     clipped = [minimum(b * scale, a * _CLIP) for a, b in zip(x, y, strict=True)]
     x, y = _centred(x), _centred(clipped)
-    score: float = total(dot(x, y) / (_norm(x) + _EPSILON) / (_norm(y) + _EPSILON)) / _BANDS
+    score: float = total(_dot(x, y) / (_norm(x) + _EPSILON) / (_norm(y) + _EPSILON)) / _BANDS
     return minimum(score, 1)
 
 
@@ -112,7 +114,7 @@ def _stoi(envelopes: Floats) -> float:
 def _estoi(envelopes: Floats) -> float:
     """Standardise each band along time, and correlate each frame across the bands."""
     x, y = (_across_bands(_standardised(signal)) for signal in _segment(envelopes))
-    score: float = sum(total(dot(_standardised(a), _standardised(b))) for a, b in zip(x, y, strict=True))
+    score: float = sum(total(_dot(_standardised(a), _standardised(b))) for a, b in zip(x, y, strict=True))
     return minimum(score / SEGMENT, 1)
 
 
@@ -129,7 +131,7 @@ def _across_bands(frames: list[Vector]) -> list[list[Vector]]:
 def _standardised(series: list[Vector]) -> list[Vector]:
     """Give each lane zero mean and unit norm. One that is flat but for rounding becomes zero."""
     mean, centred = _mean(series), _centred(series)
-    spread = dot(centred, centred)
+    spread = _dot(centred, centred)
     scale = where(spread > 1e-11 * (mean * mean) + 1e-36, 1 / sqrt(spread), 0)
     return [value * scale for value in centred]
 
@@ -144,10 +146,10 @@ def _mean(series: list[Vector]) -> Vector:
 
 
 def _norm(series: list[Vector]) -> Vector:
-    return sqrt(dot(series, series))
+    return sqrt(_dot(series, series))
 
 
-def dot(first: list[Vector], second: list[Vector]) -> Vector:
+def _dot(first: list[Vector], second: list[Vector]) -> Vector:
     sums = [first[0] * second[0], first[1] * second[1]]  # Two chains, so that neither waits for the other.
     for index in range(2, len(first)):
         sums[index % 2] = multiply_add(first[index], second[index], sums[index % 2])

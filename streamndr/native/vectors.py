@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, config, types
+from numba.core.registry import cpu_target
 
 from streamndr.native.tracing import Vector as Vector
 from streamndr.native.tracing import VectorType, alike, builder, convert, llvm_type, site, unrolled
@@ -14,6 +15,9 @@ Lanes = TypeVar("Lanes", bound=Vector | float)
 
 LANES = 16
 """float32 lanes in the widest register. Narrower processors split each operation."""
+
+REGISTER_LANES = LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES // 2
+"""What the few loops that need every register should use on this processor."""
 
 
 @unrolled
@@ -201,8 +205,8 @@ def largest(vector: Vector) -> Any:
 
 
 def totals(vectors: Sequence[Vector]) -> Vector:
-    """Return the total of each of 4, 8 or 16 vectors, one to a lane. It costs three instructions a vector."""
-    (result,) = folded(vectors, times=4)
+    """Return the total of each of 4, 8 or 16 vectors, one to a lane, for about three instructions a vector."""
+    (result,) = folded(vectors, times=vectors[0].lanes.bit_length() - 1)
     return pick(result, result, range(len(vectors)))
 
 
@@ -212,20 +216,21 @@ def folded(vectors: Sequence[Vector], times: int) -> list[Vector]:
     The first two rounds stay within quads of lanes, which is cheapest, and leave each quad with one lane for
     each of four vectors. Later rounds add whole quads.
     """
-    lane = np.arange(LANES)
+    lanes = vectors[0].lanes
+    lane = np.arange(lanes)
     for round_ in range(times):
         if round_ < 2:
-            evens, step = lane // 4 * 4 + lane % 2 * 2 + lane % 4 // 2 * LANES, 1
+            evens, step = lane // 4 * 4 + lane % 2 * 2 + lane % 4 // 2 * lanes, 1
         else:
-            evens, step = even_quads(), 4
+            evens, step = even_quads(lanes), 4
         pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=True)
         vectors = [pick(a, b, evens) + pick(a, b, evens + step) for a, b in pairs]
     return list(vectors)
 
 
-def even_quads() -> Any:
+def even_quads(lanes: int) -> Any:
     """Return the lanes of every other quad of two vectors."""
-    return np.arange(2 * LANES).reshape(-1, 4)[::2].ravel()
+    return np.arange(2 * lanes).reshape(-1, 4)[::2].ravel()
 
 
 def transposed(vectors: Sequence[Vector]) -> list[Vector]:

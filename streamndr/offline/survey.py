@@ -10,7 +10,7 @@ import numpy as np
 
 from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner, history_in_hops
 from streamndr.dsp.alignment.replay import Leg
-from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS
+from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, plainest
 from streamndr.dsp.frame import HOP
 from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.kernel.engine import Engine
@@ -77,7 +77,7 @@ def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
     points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
     whole = _mean(points)
     if all(abs(p.delay - whole.delay) <= max(LEAST_DRIFT / 2, SIGMAS * p.error) for p in points):
-        return [Leg(since, whole.delay)]
+        return [Leg(since, plainest(whole.delay, whole.error))]
     legs: list[Leg] = []
     for first, second in pairwise(points):
         drift, start = ((second.delay - first.delay) / (second.time - first.time), first.time if legs else since)

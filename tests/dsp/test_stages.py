@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
-from streamndr.dsp.fft import ROW, doubled_spectra, windowed
+from streamndr.dsp.fft import ROW, Fft
 from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, Polyphase
 from streamndr.dsp.window import WindowSums
 from streamndr.kernel.assembly import assemble, lay_out
@@ -19,21 +19,16 @@ from streamndr.offline.passes import Pass
 from streamndr.options import resolve
 
 RANDOM = np.random.default_rng(0)
-window_sums_at = struct_at(WindowSums)
+fft_at, window_sums_at = struct_at(Fft), struct_at(WindowSums)
 
 
 @pytest.mark.parametrize("size", [256, 512])
 def test_the_fft_equals_numpys_and_keeps_the_signals_apart(size):
-    @unrolled
-    def transform(first, second, out):
-        frames = (windowed(signal, 0, np.full(256, 0.5)) for signal in (first, second))
-        for index, row in enumerate(doubled_spectra(*frames, size)):
-            store(out, 2 * LANES * index, row.real)
-            store(out, 2 * LANES * index + LANES, row.imag)
+    loud, blueprint = RANDOM.standard_normal(256).astype(np.float32), Blueprint(Fft(np.ones(256), size))
+    state = blueprint.build()
+    njit(lambda at, a, b: fft_at(at).transform(a, 0, b, 0))(state.ctypes.data, loud, np.zeros_like(loud))
 
-    loud, out = RANDOM.standard_normal(256).astype(np.float32), np.zeros(2 * size, np.float32)
-    njit(lambda a, b, out: transform(a, b, out))(loud, np.zeros_like(loud), out)
-
+    out = blueprint.view_root(state).spectra
     real, imag = out.reshape(-1, 2, 2, ROW).transpose(1, 2, 0, 3).reshape(2, 2, -1)
     np.testing.assert_allclose(real[0] + 1j * imag[0], np.fft.rfft(loud.astype(float), size)[:-1], atol=2e-5)
     assert not real[1].any() and not imag[1].any()

@@ -7,7 +7,7 @@ import numpy as np
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
 from streamndr.dsp.alignment.probe import PROBE_HISTORY, Probe
-from streamndr.dsp.alignment.tracker import Tracker
+from streamndr.dsp.alignment.tracker import Tracker, plainest
 from streamndr.dsp.alignment.waveforms import NOTHING, STRONG, Sighting, WaveformSearch
 from streamndr.dsp.frame import HOP_SECONDS, RATE, Frame
 from streamndr.dsp.timeline import JUMP
@@ -130,7 +130,7 @@ class Aligner(Plugin):
     def _watch(self) -> Sighting:
         """Measure the delay in use, as often as the speech allows."""
         frame, waveforms, timeline = self.frame, self.waveforms, self.frame.timeline
-        waveforms.add(frame.spectra, frame.centre(frame.index), timeline.delay + timeline.residue)
+        waveforms.add(frame.fft.spectra, frame.centre(frame.index), timeline.delay + timeline.residue)
         if waveforms.frames % _FRAMES_PER_SIGHTING:
             return NOTHING
         sighting = waveforms.sight(STRONG, self.has_waveform)
@@ -191,7 +191,7 @@ class Aligner(Plugin):
         self.tracker.jump(sighting)
         self.has_waveform = sighting.error < ENVELOPE_ERROR
         self._record(sighting, since)
-        timeline.set_delay(sighting.delay)
+        timeline.set_delay(plainest(sighting.delay, sighting.error))
         timeline.jumped |= timeline.delay != 0 and not timeline.locked
         timeline.locked = True
         self.waveforms.clear()

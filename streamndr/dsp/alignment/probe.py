@@ -1,12 +1,11 @@
 """Tries a lag on the waveforms without moving to it, by going over the recent speech again."""
 
-import numpy as np
-
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
 from streamndr.dsp.alignment.waveforms import NOTHING, STRONG, STRONG_ENOUGH, Sighting, WaveformSearch
-from streamndr.dsp.frame import HOP, HOP_SECONDS, Frame, transform
+from streamndr.dsp.fft import Fft
+from streamndr.dsp.frame import FRAME, HOP, HOP_SECONDS, WINDOW, Frame
 from streamndr.native.compiler import compiled, outlined
-from streamndr.native.structs import Floats, Struct
+from streamndr.native.structs import Struct
 
 PROBE_HISTORY = 256
 """The most hops that a probe looks back."""
@@ -22,13 +21,13 @@ class Probe(Struct):
     lag: int
     hop: int
     """The later of the next two frames to compare."""
-    spectra: Floats
+    fft: Fft
     waveforms: WaveformSearch
 
     def __init__(self, frame: Frame, envelopes: EnvelopeSearch) -> None:
         self.frame, self.envelopes = frame, envelopes
         self.running, self.lag, self.hop = False, 0, 0
-        self.spectra, self.waveforms = np.zeros_like(frame.spectra), WaveformSearch()
+        self.fft, self.waveforms = Fft(WINDOW, FRAME), WaveformSearch()
 
     @compiled
     def begin(self, lag: int, look_back: int) -> None:
@@ -52,10 +51,10 @@ class Probe(Struct):
             clean_hop, processed_hop = self.hop - max(self.lag, 0), self.hop + min(self.lag, 0)
             # A short clip may be all speech, with no pause to tell it by.
             if frame.timeline.ended or self.envelopes.was_speech(clean_hop):
-                starts = clean.index(HOP * clean_hop), processed.index(HOP * processed_hop)
-                transform(clean.samples, processed.samples, starts, self.spectra)
+                clean_at, processed_at = clean.index(HOP * clean_hop), processed.index(HOP * processed_hop)
+                self.fft.transform(clean.samples, clean_at, processed.samples, processed_at)
                 delay = frame.timeline.delay + self.lag * HOP_SECONDS
-                self.waveforms.add(self.spectra, frame.centre(clean_hop), delay)
+                self.waveforms.add(self.fft.spectra, frame.centre(clean_hop), delay)
             self.hop += _STRIDE
 
     @compiled

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.dsp.alignment.peaks import highest, peak, vertex
-from streamndr.dsp.fft import ROW, Complex, doubled_spectra
-from streamndr.dsp.frame import BINS, RATE, ROWS, load_row
+from streamndr.dsp.fft import ROW, Complex, Fft, load_row
+from streamndr.dsp.frame import BINS, RATE, ROWS
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, absolute, halves, load, multiply_add, pick, sqrt, store, total
+from streamndr.native.vectors import LANES, absolute, halves, load, pick, sqrt, store, total
 
 _STEPS = 2  # Points of the correlation for each 8 kHz sample.
 _ZERO = _STEPS * BINS
@@ -42,11 +42,14 @@ class WaveformSearch(Struct):
     """Weighted sums of when the frames were, and of the delay that had been taken out of them."""
     sums: Floats
     """For each bin: both parts of the cross-spectrum, and the variance that chance alone would give it."""
+    whitened: Floats
+    fft: Fft
     correlation: Floats
 
     def __init__(self) -> None:
         self.frames, self.weight, self.time, self.delay = 0, 0.0, 0.0, 0.0
         self.sums, self.correlation = np.zeros(3 * BINS, np.float32), np.zeros(2 * _ZERO + LANES, np.float32)
+        self.whitened, self.fft = np.zeros(3 * BINS, np.float32), Fft(np.ones(BINS), 2 * _ZERO)
 
     @compiled
     def clear(self) -> None:
@@ -67,8 +70,8 @@ class WaveformSearch(Struct):
     @outlined
     def sight(self, least_strength: float, prefer_zero: bool) -> Sighting:
         """Measure the delay. With `prefer_zero`, the lobe that is being followed wins unless clearly beaten."""
+        self._correlate()
         correlation = self.correlation
-        _correlate(self.sums, correlation)
         top = peak(correlation, _ZERO - _REACH, _ZERO + _REACH)
         if prefer_zero:
             near = peak(correlation, _ZERO - 2, _ZERO + 3)
@@ -81,6 +84,16 @@ class WaveformSearch(Struct):
         offset = (vertex(correlation, top) - _ZERO) / _STEPS
         error = 0.04 + 0.1 * math.sqrt(max(1 / strength**2 - 1, 0))
         return Sighting(self.time / self.weight, self.delay / self.weight + offset / RATE, error / RATE)
+
+    @compiled
+    def _correlate(self) -> None:
+        """Find the size of the correlation at each lag. It is 1 where every bin agrees and is equally sure."""
+        energy = 1e-12
+        for at in range(0, BINS, LANES):
+            energy += _whiten(self.sums, at, self.whitened)
+        self.fft.transform(self.whitened, 0, self.whitened, BINS)
+        for row in range(self.fft.rows):
+            _store_lags(self.fft.spectra, row, 1 / math.sqrt(BINS * energy), self.correlation)
 
 
 @unrolled
@@ -98,18 +111,22 @@ def _add_rows(spectra: Floats, row: int, sums: Floats) -> float:
 
 
 @unrolled
-def _correlate(sums: Floats, correlation: Floats) -> None:
-    """Store the size of the correlation at each lag. It is 1 where every bin agrees and is equally sure."""
-    bins = []
-    for at in range(0, BINS, LANES):
-        real, imag, variance = (load(sums, at + BINS * part, LANES) for part in range(3))
-        scale = 1 / sqrt(variance + 1e-36)
-        bins.append(Complex(real * scale, imag * scale))
-    energy = sum((values.power() for values in bins[1:]), bins[0].power())
-    scale = 0.5 / sqrt(multiply_add(total(energy), BINS, 1e-12))
-    rows = doubled_spectra([b.real * scale for b in bins], [b.imag * scale for b in bins], 2 * _ZERO)
-    for index, row in enumerate(rows):
-        cosines, sines = halves(row.real)[0], halves(row.imag)[1]
-        early = absolute(cosines - sines)
-        store(correlation, _ZERO - ROW * (index + 1) + 1, pick(early, early, reversed(range(ROW))))
-        store(correlation, _ZERO + ROW * index, absolute(cosines + sines))
+def _whiten(sums: Floats, at: int, whitened: Floats) -> float:
+    """Express LANES bins in units of what chance would give, and return their energy."""
+    real, imag, variance = (load(sums, at + BINS * part, LANES) for part in range(3))
+    scale = 1 / sqrt(variance + 1e-36)
+    values = Complex(real * scale, imag * scale)
+    store(whitened, at, values.real)
+    store(whitened, at + BINS, values.imag)
+    energy: float = total(values.power())
+    return energy
+
+
+@unrolled
+def _store_lags(spectra: Floats, row: int, scale: float, correlation: Floats) -> None:
+    """Combine the DFTs of the real and of the imaginary parts into the correlation at ROW lags each way."""
+    both = load_row(spectra, row)
+    cosines, sines = halves(both.real)[0] * scale, halves(both.imag)[1] * scale
+    early = absolute(cosines - sines)
+    store(correlation, _ZERO - ROW * (row + 1) + 1, pick(early, early, reversed(range(ROW))))
+    store(correlation, _ZERO + ROW * row, absolute(cosines + sines))
