@@ -13,6 +13,7 @@ from streamndr.measures.family import Setup
 from streamndr.measures.ndr import Ndr
 from streamndr.measures.results import SLOTS, Results
 from streamndr.offline.job import Job
+from streamndr.offline.passes import Thinning
 from streamndr.offline.recordings import Source, open_pair
 from streamndr.options import Options, resolve
 from streamndr.scores import Scores, describe
@@ -52,14 +53,19 @@ def trace(
     channel: int | None = None,
     trim: bool = False,
     bands: bool = False,
+    thin: Thinning | None = None,
     **options: Unpack[Options],
 ) -> NDArray[np.void]:
-    """Return every reading of a whole pair, given as for `score`. `bands` adds each band's `q` and `r2`."""
+    """Return every reading of a whole pair, given as for `score`.
+
+    `bands` adds each band's `q` and `r2`. `thin` is given the readings some seconds at a time, and returns the rows
+    to keep, so that hours of them need not fit in memory.
+    """
     settings = resolve(options, streaming=True, max_delay=_MAX_DELAY)
     dtype = reading_dtype(settings.names, bands=bands)
-    job = Job(open_pair(clean, processed, sample_rate, channel), settings, trim=trim, dtype=dtype)
+    job = Job(open_pair(clean, processed, sample_rate, channel), settings, trim=trim, dtype=dtype, thin=thin)
     # As bytes, because NumPy joins structured arrays field by field and without their padding.
-    return np.concatenate([rows.view(np.uint8) for rows in job.main.readings]).view(dtype)
+    return np.concatenate([np.ascontiguousarray(rows).view(np.uint8) for rows in job.main.readings]).view(dtype)
 
 
 def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> float:

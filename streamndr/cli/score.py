@@ -6,6 +6,7 @@ streamndr score both.wav      (clean on the left, processed on the right)
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     for line in remarks(scores, speech_only=args.speech_only, gain_db=args.gain_db or 0) + broken:
         say(line)
     if args.plot:
-        _plot(args, options)
+        _plot(args, options, scores.seconds / (scores.speech or 1) if args.speech_only else scores.seconds)
     return LIMIT_BROKEN if broken else OK
 
 
@@ -79,10 +80,10 @@ def _table(scores: "Scores") -> str:
     return f"{columns(values, '<><')}\n\n{', '.join(facts)}"
 
 
-def _plot(args: argparse.Namespace, options: "Options") -> None:
+def _plot(args: argparse.Namespace, options: "Options", seconds: float) -> None:
     """Draw each measure's running form, if it has one, and always NDR, whose bands make the map."""
     from streamndr.options import resolve
-    from streamndr.report.trace_plot import draw_trace
+    from streamndr.report.trace_plot import draw_trace, worst_hops
     from streamndr.scoring import trace
 
     settings = resolve(options, streaming=args.speech_only)
@@ -99,6 +100,7 @@ def _plot(args: argparse.Namespace, options: "Options") -> None:
     except ValueError:  # The model needs whole signals.
         del running["model"]
         names = resolve(running, streaming=True).names
-    readings = trace(args.clean, args.processed, channel=args.channel, trim=args.trim, bands=True, **running)
+    thin = partial(worst_hops, seconds=seconds)
+    readings = trace(args.clean, args.processed, channel=args.channel, trim=args.trim, bands=True, thin=thin, **running)
     title = " against ".join(str(Path(*Path(path).parts[-2:])) for path in (args.processed, args.clean) if path)
     draw_trace(args.plot, readings, names, args.limits, title)

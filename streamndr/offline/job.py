@@ -17,7 +17,7 @@ from streamndr.kernel.engine import Engine
 from streamndr.measures import pesq
 from streamndr.measures.family import Family
 from streamndr.native.memory import Blueprint
-from streamndr.offline.passes import Pass
+from streamndr.offline.passes import Pass, Thinning
 from streamndr.offline.recordings import Pair
 from streamndr.offline.survey import survey
 from streamndr.options import Settings
@@ -50,6 +50,7 @@ class Job:
         *,
         trim: bool,
         dtype: np.dtype[np.void] | None = None,
+        thin: Thinning | None = None,
         analyses: bool = True,
         extend: Callable[[Engine], None] | None = None,
     ) -> None:
@@ -68,7 +69,7 @@ class Job:
             course=() if is_constant else tuple(self._course),
             extend=extend,
         )
-        self.main = self._begin(self._layout)
+        self.main = self._begin(self._layout, thin)
         self.main.run([recording.blocks() for recording in pair])
         self._check(*self.main.read_to_the_end(pair), trim)
 
@@ -91,8 +92,8 @@ class Job:
                 )
         return values
 
-    def _begin(self, layout: Layout) -> Pass:
-        this = Pass(_blueprint(layout), layout.dtype)
+    def _begin(self, layout: Layout, thin: Thinning | None = None) -> Pass:
+        this = Pass(_blueprint(layout), layout.dtype, thin)
         if self._course:
             this.timeline.begin_at(self._course[0].delay)
         else:  # The search is over, so there is no lock to wait for.

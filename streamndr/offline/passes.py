@@ -13,14 +13,18 @@ from streamndr.native.memory import Blueprint
 from streamndr.offline.recordings import Pair
 from streamndr.samples import Samples
 
+Thinning = Callable[[NDArray[np.void]], NDArray[np.void]]
+
 _NOTHING = np.zeros(0, np.float32)
 
 
 class Pass:
     """Feeds each stream only as far as the next hop needs, so the state stays small whatever the delay."""
 
-    def __init__(self, blueprint: Blueprint[Engine], dtype: np.dtype[np.void] | None = None) -> None:
-        self.blueprint, self.state, self._dtype = blueprint, blueprint.build(), dtype
+    def __init__(
+        self, blueprint: Blueprint[Engine], dtype: np.dtype[np.void] | None = None, thin: Thinning | None = None
+    ) -> None:
+        self.blueprint, self.state, self._dtype, self._thin = blueprint, blueprint.build(), dtype, thin
         self.engine = blueprint.view_root(self.state)
         self.timeline = self.engine.frame.timeline
         self.readings: list[NDArray[np.void]] = []
@@ -76,7 +80,7 @@ class Pass:
     def _collect(self, count: int, out: Any) -> None:
         assert count >= 0, count
         if self._dtype:
-            self.readings.append(out[:count])
+            self.readings.append(self._thin(out[:count]).copy() if self._thin else out[:count])
 
 
 def _bad_sample(name: str, seconds: float) -> ValueError:
