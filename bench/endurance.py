@@ -14,6 +14,8 @@ import sys
 import tempfile
 import time
 
+import numpy as np
+
 import streamndr
 
 RATE, MINUTES = 48_000, 24 * 60
@@ -37,9 +39,9 @@ def a_day():
     row("Seconds taken", seconds)
     row("Growth of peak memory, MB", growth)
     row("Error of `time`, s", abs(late["time"][-1] - early["time"][-1] - MINUTES * 60))
-    for name in monitor.names:
-        if not name.startswith("c_time"):  # Those two cover everything so far.
-            row(f"Largest change in `{name}`", float(abs(late[name] - early[name]).max()))
+    windowed = [name for name in monitor.names if not name.startswith("c_time")]
+    changes = [np.nan_to_num(late[name], nan=9) - np.nan_to_num(early[name], nan=9) for name in windowed]
+    row("Largest change in any windowed measure", float(np.abs(changes).max()))
 
 
 def first_runs():

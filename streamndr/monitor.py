@@ -22,7 +22,7 @@ from streamndr.scores import Scores, describe, summaries
 Readings = NDArray[np.void]
 
 _WAITING = 2.0
-_ROWS = 64
+_SHORT_PUSH = 16  # Hops.
 _BAND_DTYPE = np.dtype([("centre", float), ("q", float), ("r2", float)])
 
 
@@ -51,19 +51,17 @@ class Monitor:
         self._blueprint = lay_out(engine)
         self.state = self._blueprint.build()
         """Everything that the monitor knows, as the bytes that `streamndr.realtime.push` takes."""
-        # Short pushes return slices of one array, because making an array costs as much as scoring a hop.
-        self._rows, self._rows_used = np.empty(0, self.dtype), 0
+        self._usual_rows = 1
         self._resetting = threading.Lock()  # Keeps readers out of `reset`. A push never takes it.
         self.reset()
 
     def push(self, clean: ArrayLike, processed: ArrayLike) -> Readings:
         """Add samples to each stream, and return a row for each hop that both have now reached."""
-        start = self._rows_used
-        count: int = push(self.state, clean, processed, self._rows, start, False)
-        if count < 0:
-            return self._push_with_care(count, clean, processed)
-        self._rows_used = start + count
-        return self._rows[start : start + count]
+        readings = np.empty(self._usual_rows, self.dtype)
+        count = push(self.state, clean, processed, readings, False)
+        if count == self._usual_rows:
+            return readings
+        return readings[:count] if count >= 0 else self._push_with_care(count, clean, processed)
 
     def finish(self) -> Readings:
         """End both streams, and return the rows that were waiting for the resampler's look-ahead."""
@@ -124,11 +122,10 @@ class Monitor:
             return self.push(clean, mono(as_signal(processed, "processed"), None, "processed"))
         if code != codes.NO_ROOM:
             raise self._refusal(code, np.size(clean), np.size(processed))
-        self._rows, self._rows_used = np.empty(max(hops_due(self.state, clean, processed), _ROWS), self.dtype), 0
-        readings = self.push(clean, processed)
-        if len(self._rows) > _ROWS:  # A long push's rows must not outlive the caller's use of them.
-            self._rows, self._rows_used = np.empty(0, self.dtype), 0
-        return readings
+        readings = np.empty(hops_due(self.state, clean, processed), self.dtype)
+        if len(readings) <= _SHORT_PUSH:
+            self._usual_rows = len(readings)
+        return readings[: push(self.state, clean, processed, readings, False)]
 
     def _read_board(self) -> tuple[np.void | None, NDArray[np.float64]]:
         row, values = np.empty(1, self.dtype), np.empty(VALUES)

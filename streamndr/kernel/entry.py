@@ -100,13 +100,12 @@ def _block(thing: object, float32_only: bool) -> Block:
     return Block(kind, address, length if is_readable else -1)
 
 
-def _push(state: object, clean: object, processed: object, out: object, first_row: int, float32_only: bool) -> int:
+def _push(state: object, clean: object, processed: object, out: object, float32_only: bool) -> int:
     address, size = _state(state)
     first, second = _block(clean, float32_only), _block(processed, float32_only)
     kind, rows, length, row_bytes = examine(out, True)
     if kind != foreign.RECORDS:
         rows = length = row_bytes = 0
-    rows, length = rows + first_row * row_bytes, length - first_row
     is_long = max(first.length, second.length) > _LONG_BLOCK
     thread = foreign.release_gil() if is_long else 0
     count: int = run(
@@ -137,7 +136,7 @@ def _read_board(state: object, values: object, row: object) -> int:
     return engine.board.read(copy, engine.rows, examine(row, True)[1])
 
 
-push = load_python_function(_push, types.int64(OBJECT, OBJECT, OBJECT, OBJECT, types.int64, types.boolean))
+push = load_python_function(_push, types.int64(OBJECT, OBJECT, OBJECT, OBJECT, types.boolean))
 hops_due = load_python_function(_hops_due, types.int64(OBJECT, OBJECT, OBJECT))
 finish = load_python_function(_finish, types.int64(OBJECT, OBJECT))
 read_board = load_python_function(_read_board, types.int64(OBJECT, OBJECT, OBJECT))

@@ -42,7 +42,7 @@ class Pass:
             out = None
             if self._dtype:
                 out = np.empty(entry.hops_due(self.state, *self._pending), self._dtype)
-            self._collect(entry.push(self.state, *self._pending, out, 0, False), out)
+            self._collect(entry.push(self.state, *self._pending, out, False), out)
             for side, stream in enumerate(self._streams):
                 left = self._lengths[side] - stream.written
                 self._pending[side] = self._pending[side][-left:] if left else _NOTHING
