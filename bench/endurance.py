@@ -2,7 +2,7 @@
 
 python bench/endurance.py [SPEECH_FILE...]
 
-The same 64 s are pushed again and again, so the readings of the last lap must equal those of an early one.
+The same minute is pushed again and again, so the readings of the last lap must equal those of an early one.
 """
 
 from common import BUNDLED_SPEECH, heading, pair, row  # isort: skip
@@ -18,7 +18,8 @@ import numpy as np
 
 import streamndr
 
-RATE, MINUTES = 48_000, 24 * 60
+RATE = 48_000
+LAP, LAPS = 59.904, 1443  # A lap is a whole number of hops, and of the blocks in which a live STOI forgets.
 
 
 def peak_megabytes():
@@ -26,19 +27,18 @@ def peak_megabytes():
 
 
 def a_day():
-    # 64 s is a whole number of hops and of STOI's frames.
-    signals, monitor = pair(64, RATE, delay=0.02), streamndr.Monitor(RATE, measures="all")
+    signals, monitor = pair(LAP, RATE, delay=0.02), streamndr.Monitor(RATE, measures="all")
     for _ in range(3):
         early = monitor.push(*signals)
     before, start = peak_megabytes(), time.perf_counter()
-    for _ in range(MINUTES * 60 // 64):
+    for _ in range(LAPS):
         late = monitor.push(*signals)
     seconds, growth = time.perf_counter() - start, peak_megabytes() - before
 
     heading("A day at 48 kHz, every streaming measure", "Figure")
     row("Seconds taken", seconds)
     row("Growth of peak memory, MB", growth)
-    row("Error of `time`, s", abs(late["time"][-1] - early["time"][-1] - MINUTES * 60))
+    row("Error of `time`, s", abs(late["time"][-1] - early["time"][-1] - LAP * LAPS))
     windowed = [name for name in monitor.names if not name.startswith("c_time")]
     changes = [np.nan_to_num(late[name], nan=9) - np.nan_to_num(early[name], nan=9) for name in windowed]
     row("Largest change in any windowed measure", float(np.abs(changes).max()))

@@ -51,7 +51,9 @@ def pushes():
                 if way == "realtime.push":
                     push = lambda x, y, m=monitor, out=monitor.allocate(length): realtime.push(m.state, x, y, out)  # noqa: B008, E731
                 (time,) = quickest(partial(push_all, push, blocks), budget=0.1)
-                cells.append(f"{1e6 * time / len(blocks):,.{2 if size else 0}f} ({time / FLOOR / (len(signals[0]) / rate):.1f})")
+                cells.append(
+                    f"{1e6 * time / len(blocks):,.{2 if size else 0}f} ({time / FLOOR / (len(signals[0]) / rate):.1f})"
+                )
             row(f"{f'{size} samples' if size else 'A minute'}, {getattr(way, '__name__', way)}", *cells)
 
 
