@@ -10,7 +10,7 @@ from common import heading, pair, quickest, row  # isort: skip
 import subprocess
 import sys
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ TYPES = np.float32, np.float64, np.int16
 FRAMES = np.ones((250, 256), np.float32)
 
 
+@cache
 def floor_per_second():
     return quickest(partial(scipy.fft.rfft, FRAMES), budget=0.3)[0]
 
@@ -35,26 +36,24 @@ def push_all(push, blocks):
         push(clean, processed)
 
 
+def time_pushes(rate, size, way):
+    signals = pair(4 if size else 60, rate, way if way in TYPES else np.float32, delay=0.02)
+    if way == "stereo columns":
+        signals = np.column_stack(signals).T
+    total, monitor = len(signals[0]), streamndr.Monitor(rate)
+    blocks = [[signal[at : at + (size or total)] for signal in signals] for at in range(0, total, size or total)]
+    out = monitor.allocate(size or total)
+    push = (lambda x, y: realtime.push(monitor.state, x, y, out)) if way == "realtime.push" else monitor.push
+    (time,) = quickest(partial(push_all, push, blocks), budget=0.1)
+    return f"{1e6 * time / len(blocks):,.{2 if size else 0}f} ({time / floor_per_second() / (total / rate):.1f})"
+
+
 def pushes():
     heading("Default options: us per call (times the floor)", *KHZ)
     for size in 16, 128, 4096, None:
         for way in (*TYPES, "stereo columns", "realtime.push"):
-            cells = []
-            for rate in RATES:
-                length = size or 60 * rate
-                signals = pair(4 if size else 60, rate, way if way in TYPES else np.float32, delay=0.02)
-                if way == "stereo columns":
-                    signals = np.column_stack(signals).T
-                blocks = [[s[at : at + length] for s in signals] for at in range(0, len(signals[0]), length)]
-                monitor = streamndr.Monitor(rate)
-                push = monitor.push
-                if way == "realtime.push":
-                    push = lambda x, y, m=monitor, out=monitor.allocate(length): realtime.push(m.state, x, y, out)  # noqa: B008, E731
-                (time,) = quickest(partial(push_all, push, blocks), budget=0.1)
-                cells.append(
-                    f"{1e6 * time / len(blocks):,.{2 if size else 0}f} ({time / FLOOR / (len(signals[0]) / rate):.1f})"
-                )
-            row(f"{f'{size} samples' if size else 'A minute'}, {getattr(way, '__name__', way)}", *cells)
+            name = f"{size} samples" if size else "A minute"
+            row(f"{name}, {getattr(way, '__name__', way)}", *(time_pushes(rate, size, way) for rate in RATES))
 
 
 def whole_arrays():
@@ -66,7 +65,7 @@ def whole_arrays():
                 for rate in RATES:
                     signals = [np.tile(s, max(seconds // 60, 1)) for s in pair(min(seconds, 60), rate, dtype)]
                     (time,) = quickest(partial(function, *signals, rate), budget=0.1)
-                    cells.append(f"{1e3 * time:.3g} ({time / FLOOR / seconds:.1f})")
+                    cells.append(f"{1e3 * time:.3g} ({time / floor_per_second() / seconds:.1f})")
                 row(f"`{function.__name__}`, {seconds} s, {dtype.__name__}", *cells)
 
 
@@ -115,7 +114,6 @@ def commands(folder):
 
 
 if __name__ == "__main__":
-    FLOOR = floor_per_second()
     pushes()
     whole_arrays()
     with tempfile.TemporaryDirectory() as scratch:

@@ -7,9 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamndr.dsp.alignment.aligner import Aligner, history_in_hops
 from streamndr.dsp.bands import BANDS, CENTRES
-from streamndr.dsp.frame import HOP, HOP_SECONDS
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.kernel import codes
 from streamndr.kernel.assembly import assemble, lay_out, reading_dtype
 from streamndr.kernel.engine import TAG, Engine
@@ -41,17 +40,13 @@ class Monitor:
         self.sample_rates, self.settings, self.names = rates, settings, settings.names
         self.dtype = reading_dtype(settings.names)
         holds = _WAITING + settings.max_delay + abs(settings.delay or 0)
-        if settings.delay is None:
-            history = HOP * history_in_hops(settings.max_delay)
-            engine = assemble(rates, settings, self.dtype, holds=holds, history=history)
-            engine.steering.append(Aligner(engine.frame, engine.activity, settings.max_delay))
-        else:
-            engine = assemble(rates, settings, self.dtype, holds=holds)
+        engine = assemble(rates, settings, self.dtype, holds=holds)
+        if settings.delay is not None:
             engine.frame.timeline.begin_at(settings.delay)
         self._blueprint = lay_out(engine)
         self.state = self._blueprint.build()
         """Everything that the monitor knows, as the bytes that `streamndr.realtime.push` takes."""
-        self._usual_rows = 1
+        self._usual_rows = 1  # A guess that is enough spares `push` from asking the kernel.
         self._resetting = threading.Lock()  # Keeps readers out of `reset`. A push never takes it.
         self.reset()
 

@@ -8,8 +8,9 @@ from importlib import import_module
 import numpy as np
 
 from streamndr import catalogue
+from streamndr.dsp.alignment.aligner import Aligner, history_in_hops
 from streamndr.dsp.bands import BANDS
-from streamndr.dsp.frame import FRAME, RATE, Frame
+from streamndr.dsp.frame import FRAME, HOP, RATE, Frame
 from streamndr.dsp.polyphase import TO_10_KHZ
 from streamndr.dsp.ring import Ring
 from streamndr.dsp.stream import READ_AHEAD, Stream
@@ -39,7 +40,7 @@ def assemble(
     history: int = 0,
     keep: float = 0.0,
 ) -> Engine:
-    """Return an engine with its measures, but nothing to steer it.
+    """Return an engine with its measures, and with an aligner if the delay is "auto".
 
     `dtype` is that of its rows, if it writes any. `holds` is as in `Engine`, `history` is the 8 kHz samples to
     look back on, and `keep` is as in `Setup`.
@@ -47,9 +48,13 @@ def assemble(
     slack = settings.max_delay if holds and settings.delay is None else 0.0
     gains = 1.0, 10 ** (settings.gain_db / 20)
     timeline = Timeline(*(_stream(rate, holds + slack, gain) for rate, gain in zip(rates, gains, strict=True)))
+    if settings.delay is None:
+        history = max(history, HOP * history_in_hops(settings.max_delay))
     engine = Engine(Frame(timeline, history), settings, Rows(_slots(dtype)), holds, slack)
     setup = Setup(engine.frame, engine.results, settings, keep)
     engine.measures += [family(setup) for family in families(settings.measures)]
+    if settings.delay is None:
+        engine.steering.append(Aligner(engine.frame, engine.activity, settings.max_delay))
     return engine
 
 

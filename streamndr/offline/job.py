@@ -58,7 +58,7 @@ class Job:
         shortest = min(pair[0].seconds, pair[1].seconds)
         if "pesq" in settings.measures:
             pesq.check_length(shortest)
-        self._course = survey(pair, settings) if settings.delay is None else [Leg(0.0, settings.delay)]
+        self._course = survey(pair, settings.max_delay) if settings.delay is None else [Leg(0.0, settings.delay)]
         is_constant = len(self._course) < 2 and not any(leg.drift for leg in self._course)
         self._layout = Layout(
             rates=(pair[0].rate, pair[1].rate),

@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,5 +89,10 @@ def _open_file(path: str, role: str, stated_rate: int | None, channel: int | Non
 
 
 def _decode(path: str) -> Iterator[Samples]:
-    with open_audio(path) as file:
-        yield from read_blocks(file, _BLOCK, path)
+    """Decode a block ahead on another thread, since decoding a long file costs more than scoring it."""
+    with open_audio(path) as file, ThreadPoolExecutor(1) as decoder:
+        blocks = read_blocks(file, _BLOCK, path)
+        coming = decoder.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = decoder.submit(next, blocks, None)
+            yield block

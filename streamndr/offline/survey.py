@@ -2,22 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner, history_in_hops
+from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner
 from streamndr.dsp.alignment.replay import Leg
 from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, plainest
-from streamndr.dsp.frame import HOP
 from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.kernel.engine import Engine
 from streamndr.native.memory import Blueprint
 from streamndr.offline.passes import Pass
 from streamndr.offline.recordings import Pair, Recording
-from streamndr.options import Settings
+from streamndr.options import resolve
 from streamndr.samples import Samples
 
 _SIGHTINGS_PER_POINT = 12
@@ -29,12 +29,12 @@ class _Point(NamedTuple):
     error: float
 
 
-def survey(pair: Pair, settings: Settings) -> list[Leg]:
+def survey(pair: Pair, max_delay: float) -> list[Leg]:
     """Return the course of the delay, which is empty if none was found."""
     longest = max(pair[0].seconds, pair[1].seconds)
-    reach = min(settings.max_delay, math.ceil(longest))
+    reach = min(max_delay, math.ceil(longest))
     rates = pair[0].rate, pair[1].rate
-    blueprint = _blueprint(rates, Settings((), None, reach, 0.0, 1, 1, 1.0, None))
+    blueprint = _blueprint(rates, reach)
     this = Pass(blueprint)
     aligner: Aligner = this.view(blueprint.root.steering[0])
     stretches: list[tuple[float, list[_Point]]] = []
@@ -57,10 +57,9 @@ def survey(pair: Pair, settings: Settings) -> list[Leg]:
 
 
 @lru_cache(maxsize=16)
-def _blueprint(rates: tuple[int, int], settings: Settings) -> Blueprint[Engine]:
-    engine = assemble(rates, settings, None, history=HOP * history_in_hops(settings.max_delay))
-    engine.steering.append(Aligner(engine.frame, engine.activity, settings.max_delay))
-    return lay_out(engine)
+def _blueprint(rates: tuple[int, int], max_delay: float) -> Blueprint[Engine]:
+    settings = resolve({"max_delay": max_delay}, streaming=True)
+    return lay_out(assemble(rates, replace(settings, measures=()), None))
 
 
 def _padded(recording: Recording, seconds: float, is_needed: Callable[[], bool]) -> Iterator[Samples]:

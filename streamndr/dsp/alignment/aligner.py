@@ -25,7 +25,8 @@ _CONTRAST_TO_TRUST, _HOPS_TO_TRUST = 2.5, 40  # For a peak that the waveforms do
 _FRAMES_PER_SIGHTING, _FRAMES_TO_GIVE_UP = 16, 64
 _PROBE_FRAMES_PER_HOP = 4
 _LAST_TRIES = 8
-_RECENT, _LARGEST_OFFSET = 250, 2 / RATE
+_RECENT_FRAMES = 250
+_LARGEST_OFFSET = 2 / RATE
 
 
 def reach_in_hops(max_delay: float) -> int:
@@ -48,9 +49,12 @@ class Aligner(Plugin):
     waveforms: WaveformSearch
     """Watches the delay in use."""
     has_waveform: bool
+    """The delay was measured on the waveforms, and not only on the envelopes."""
     tracker: Tracker
     drifting: bool
+    """The delay in use follows the tracker's. Until then it holds still."""
     offset: float
+    """A constant error that is left in the phase while it does."""
     stray_time: float
     stray_delay: float
     """The last sighting, if the tracker did not believe it."""
@@ -74,12 +78,13 @@ class Aligner(Plugin):
         self.envelopes.step(frame, self.activity)
         self.probe.advance(_PROBE_FRAMES_PER_HOP)
         sighting = NOTHING
-        if frame.index % _SEARCH_EVERY == 0 and self.envelopes.speech_hops >= _SPEECH_TO_PROBE:
+        searches = frame.index % _SEARCH_EVERY == 0 and self.envelopes.speech_hops >= _SPEECH_TO_PROBE
+        if searches:
             sighting = self._search()
         elif timeline.locked and self.activity.speech and frame.index % 2:
             sighting = self._watch()
         if not math.isnan(sighting.delay):
-            self._consider(sighting, frame.index % 2 == 0)
+            self._consider(sighting, searches)
         if self.drifting and not timeline.jumped:
             timeline.follow(self.tracker.delay_at(frame.centre(frame.index + 1)), self.offset)
 
@@ -140,6 +145,7 @@ class Aligner(Plugin):
 
     @compiled
     def _consider(self, sighting: Sighting, from_search: bool) -> None:
+        """Take a sighting as the first lock, a jump, one more point of the track, or a stray."""
         frame, tracker = self.frame, self.tracker
         is_waveform, change = sighting.error < ENVELOPE_ERROR, abs(sighting.delay - frame.timeline.delay)
         if not frame.timeline.locked:
@@ -181,7 +187,7 @@ class Aligner(Plugin):
         """Coherence minds a change of phase, not its value. So go on from the error that recent frames had."""
         frame = self.frame
         if not self.drifting:
-            recently = frame.centre(frame.index - min(frame.age, _RECENT) // 2)
+            recently = frame.centre(frame.index - min(frame.age, _RECENT_FRAMES) // 2)
             error = self.tracker.delay + self.tracker.drift * (recently - self.tracker.time) - frame.timeline.delay
             self.drifting, self.offset = True, min(max(error, -_LARGEST_OFFSET), _LARGEST_OFFSET)
 

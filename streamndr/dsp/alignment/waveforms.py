@@ -82,6 +82,7 @@ class WaveformSearch(Struct):
         if not (strength > least_strength and strength > _CLEAR * rival):
             return NOTHING
         offset = (vertex(correlation, top) - _ZERO) / _STEPS
+        # In samples. The less of the phase agrees, the more it is noise.
         error = 0.04 + 0.1 * math.sqrt(max(1 / strength**2 - 1, 0))
         return Sighting(self.time / self.weight, self.delay / self.weight + offset / RATE, error / RATE)
 
