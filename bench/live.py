@@ -106,11 +106,7 @@ def file_row(folder, rate, suffix):
         lambda: piped(path),
         lambda: piped(path, "--min", "ndr=0.7"),
     ]
-    return [
-        f"{suffix}, {rate} Hz",
-        f"{1000 * floor:.0f} ms",
-        *(f"{best_time(job) / floor:.1f}x" for job in jobs),
-    ]
+    return [f"{suffix}, {rate} Hz", f"{1000 * floor:.0f} ms", *(f"{best_time(job) / floor:.1f}x" for job in jobs)]
 
 
 def file_table(folder):

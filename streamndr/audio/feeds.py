@@ -198,16 +198,7 @@ def _open_pipe(path: FilePath, raw: Raw | None, resources: ExitStack) -> Any:
 
 
 def _is_endless_wav(sound: Any) -> bool:
-    widths = {
-        "PCM_U8": 1,
-        "ULAW": 1,
-        "ALAW": 1,
-        "PCM_16": 2,
-        "PCM_24": 3,
-        "PCM_32": 4,
-        "FLOAT": 4,
-        "DOUBLE": 8,
-    }
+    widths = {"PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
     if sound.format not in ("WAV", "WAVEX") or sound.subtype not in widths:
         return False
     return not 0 < sound.frames * sound.channels * widths[sound.subtype] < ENDLESS_BYTES

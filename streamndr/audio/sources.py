@@ -163,10 +163,7 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
     request.expect("--play", 1, "play", "device", "noise", "snr_db", "channel", "rate", "loop")
     if "device" not in inputs:
         raise ValueError("--play needs --device too: the input on which the sound comes back.")
-    output, returning = (
-        find_device(str(inputs["play"]), "output"),
-        find_device(str(inputs["device"]), "input"),
-    )
+    output, returning = (find_device(str(inputs["play"]), "output"), find_device(str(inputs["device"]), "input"))
     box = BlackBox(output, returning, inputs.get("channel") or 0, inputs.get("rate"))
     speech = SoundFile(request.paths[0], box.rate or output.rate)
     level = speech.level()

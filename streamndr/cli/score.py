@@ -50,12 +50,7 @@ def run(args: argparse.Namespace) -> int:
     from streamndr.scoring import score
 
     scores = score(
-        args.clean,
-        args.processed,
-        channel=args.channel,
-        trim=args.trim,
-        speech_only=args.speech_only,
-        **options,
+        args.clean, args.processed, channel=args.channel, trim=args.trim, speech_only=args.speech_only, **options
     )
     if args.format == "csv":
         print(to_csv([scores.as_dict()]), end="", flush=True)

@@ -21,11 +21,7 @@ from streamndr.study.pairs import Pair
 
 @contextmanager
 def scoring(
-    function: Callable[[Path, Path], Value],
-    pairs: Sequence[Pair],
-    args: argparse.Namespace,
-    *,
-    progress: bool = True,
+    function: Callable[[Path, Path], Value], pairs: Sequence[Pair], args: argparse.Namespace, *, progress: bool = True
 ) -> Iterator[Iterator[Outcome[Value]]]:
     """Yield the outcomes in order, as they come. A job scheduler's SIGTERM stops the run as Ctrl-C does."""
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -52,11 +52,7 @@ def plan(
 
 
 def run(
-    rate: int,
-    block: int,
-    seconds: float,
-    enhancer: str | Callable[..., Any] | None = None,
-    **options: Unpack[Options],
+    rate: int, block: int, seconds: float, enhancer: str | Callable[..., Any] | None = None, **options: Unpack[Options]
 ) -> Result:
     """Time each kind of call for `seconds` at the pace of real audio, and for no longer back to back."""
     material = Material(rate)

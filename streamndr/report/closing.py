@@ -17,10 +17,7 @@ def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
         beside = [figure(untreated[name]), figure(value - untreated[name], "+.3f")] if untreated else []
         rows.append([name, figure(value), *beside, catalogue.describe(name).label])
     table = columns(rows, "<>>><" if untreated else "<><")
-    lines = [
-        f"Summary over the speech in {moment(session.seconds)}:",
-        *(f"  {row}" for row in table.split("\n")),
-    ]
+    lines = [f"Summary over the speech in {moment(session.seconds)}:", *(f"  {row}" for row in table.split("\n"))]
 
     facts = [f"delay {1000 * scores.delay:z.1f} ms" if scores.locked else "no lock"]
     if not math.isnan(scores.level_db):

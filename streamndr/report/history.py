@@ -42,10 +42,7 @@ class History:
         means = []
         for row in values:
             known = ~np.isnan(row) & (spans >= 0)
-            sums, counts = (
-                np.bincount(spans[known], row[known], count),
-                np.bincount(spans[known], None, count),
-            )
+            sums, counts = (np.bincount(spans[known], row[known], count), np.bincount(spans[known], None, count))
             means.append((sums / np.where(counts, counts, np.nan)).tolist())
         return means
 

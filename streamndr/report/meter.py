@@ -71,11 +71,7 @@ class Meter:
 
     def _state_line(self) -> Line:
         line = [self._state()]
-        for name, value in [
-            ("delay", self._delay()),
-            ("level", self._level_db()),
-            ("lost audio", self._lost()),
-        ]:
+        for name, value in [("delay", self._delay()), ("level", self._level_db()), ("lost audio", self._lost())]:
             line += [text(f"  {name} ", "dim"), value]
         return line
 
@@ -107,10 +103,7 @@ class Meter:
     def _bottom_line(self, width: int) -> Line:
         if sounding := self._alarms.sounding:
             breaches = ", ".join(f"{alarm.breach} since {moment(alarm.began)}" for alarm in sounding)
-            return [
-                text(" ALARM ", "bold reverse red"),
-                text(" " + shortened(breaches, width - 8), "bold red"),
-            ]
+            return [text(" ALARM ", "bold reverse red"), text(" " + shortened(breaches, width - 8), "bold red")]
         tally = "  " + plural(self._alarms.count, "alarm") if self._alarms.count else ""
         note = shortened(for_terminal(self.note or "Ctrl-C stops, with a summary."), width - len(tally))
         return spread([text(note, "" if self.note else "dim")], [text(tally, "red")], width)

@@ -32,13 +32,7 @@ def draw_systems(path: str, systems: Sequence[System], measures: Sequence[str], 
                 heights = position + jitter.uniform(-0.22, 0.22, len(scores))
                 opacity = float(np.clip(30 / (len(scores) + 1), 0.1, 0.6))
                 axes.scatter(
-                    scores,
-                    heights,
-                    10,
-                    "C0",
-                    alpha=opacity,
-                    linewidths=0,
-                    rasterized=len(scores) > _MOST_DOTS,
+                    scores, heights, 10, "C0", alpha=opacity, linewidths=0, rasterized=len(scores) > _MOST_DOTS
                 )
             axes.boxplot(
                 values,

@@ -40,14 +40,7 @@ class Sweep:
     """A manifest with listeners' scores. All that can be checked without the audio is checked here."""
 
     def __init__(
-        self,
-        table: Table,
-        target: str,
-        by: Sequence[str],
-        options: Options,
-        *,
-        channel: int | None,
-        trim: bool,
+        self, table: Table, target: str, by: Sequence[str], options: Options, *, channel: int | None, trim: bool
     ) -> None:
         named = catalogue.select(options.get("measures", "c_short"), streaming=False)
         self.partners = tuple(name for name in named if name != "ndr")

@@ -145,10 +145,7 @@ def test_a_rig_mixes_at_the_snr_given_and_never_clips(write, noise, snr_db):
 
 
 def test_the_untreated_mixture_is_monitored_beside_an_enhancer_that_works_in_place(write):
-    path, arguments = (
-        write("a.wav", CLEAN),
-        {"enhancer": "tests.enhancers:quartered_in_place", "block_size": 333},
-    )
+    path, arguments = (write("a.wav", CLEAN), {"enhancer": "tests.enhancers:quartered_in_place", "block_size": 333})
     clean, processed, noisy = rig_streams(path, **arguments)
     np.testing.assert_array_equal(processed, noisy / 4)
     readings = watched(path, delay=0, **arguments)
@@ -163,13 +160,7 @@ def test_an_enhancer_may_buffer_lag_and_return_integers(write):
 
 
 def test_a_file_is_looped_and_resampled_for_an_enhancer(write):
-    arguments = {
-        "enhancer": enhancers.unchanged,
-        "noise": "none",
-        "rate": 48_000,
-        "loop": True,
-        "duration": 12,
-    }
+    arguments = {"enhancer": enhancers.unchanged, "noise": "none", "rate": 48_000, "loop": True, "duration": 12}
     clean, processed, _ = rig_streams(write("a.wav", CLEAN), **arguments)
     assert len(clean) == 12 * 48_000
     np.testing.assert_array_equal(processed[: 2 * 48_000], clean[10 * 48_000 :])
@@ -189,10 +180,7 @@ def test_an_enhancer_takes_speech_from_a_pipe(write, tmp_path):
         ("tests.enhancers:NOT_CALLABLE", "must be a function or a class"),
         ("tests.enhancers:forgetful", "returned None"),
         ("tests.enhancers:halved_rate", "must keep up with its input"),
-        (
-            f"{enhancers.__file__}:broken",
-            r"raised RuntimeError: no weights were loaded \(enhancers.py, line \d+\)",
-        ),
+        (f"{enhancers.__file__}:broken", r"raised RuntimeError: no weights were loaded \(enhancers.py, line \d+\)"),
     ],
 )
 def test_a_faulty_enhancer_is_named_with_its_fault(enhancer, message):

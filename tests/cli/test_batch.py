@@ -66,12 +66,7 @@ def test_a_manifests_columns_are_carried_as_text_and_never_clash(folders, tmp_pa
     rows = [{"clean": "clean/a.wav", "processed": "noisy/a.wav", "system": "=cmd()", "snr": -5, "words": "73%"}]
     manifest = corpora.write_table(tmp_path / "m.csv", rows)
     [row] = commands.run("batch", manifest, "-m", "snr", "--k-frames", 48, "--format", "csv").csv()
-    assert (row["system"], row["manifest_snr"], row["words"], row["k_frames"]) == (
-        "'=cmd()",
-        "-5",
-        "73%",
-        "48",
-    )
+    assert (row["system"], row["manifest_snr"], row["words"], row["k_frames"]) == ("'=cmd()", "-5", "73%", "48")
     assert 0 < float(row["snr"]) < 1
     assert "one of the inputs" in commands.refusal("batch", manifest, "-o", manifest)
     assert "one of the inputs" in commands.refusal("batch", manifest, "-o", folders[1] / "a.wav")
@@ -92,13 +87,7 @@ def test_only_a_run_that_scores_replaces_an_earlier_result(folders, tmp_path):
 def test_an_interrupted_run_keeps_its_rows_and_the_earlier_result(folders, tmp_path, stop):
     (tmp_path / "scores.csv").write_text("earlier")
     process = commands.start(
-        "batch",
-        endless_manifest(folders),
-        "--format",
-        "csv",
-        "-o",
-        tmp_path / "scores.csv",
-        start_new_session=True,
+        "batch", endless_manifest(folders), "--format", "csv", "-o", tmp_path / "scores.csv", start_new_session=True
     )
     for _ in range(3):
         process.stdout.readline()

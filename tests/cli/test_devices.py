@@ -66,19 +66,7 @@ def test_devices_are_listed_and_wrong_choices_get_a_plain_message(server):
 
 def test_no_audio_is_lost_to_a_held_gil_and_a_blocked_output(playing, tmp_path):
     script = f"from tests.enhancers import hog_the_gil; hog_the_gil(); {MAIN}"
-    words = (
-        *CAPTURE,
-        "-m",
-        "all",
-        "--channels",
-        "2,1",
-        "--duration",
-        7.5,
-        "--record",
-        "run.wav",
-        "--log",
-        "log",
-    )
+    words = (*CAPTURE, "-m", "all", "--channels", "2,1", "--duration", 7.5, "--record", "run.wav", "--log", "log")
     with launched(*words, script=script, variables=playing.variables) as process:
         # Nothing reads standard output until now, and its pipe filled within 2 s.
         wait_for_log(process, tmp_path / "log", 7)
@@ -95,17 +83,7 @@ def test_no_audio_is_lost_to_a_held_gil_and_a_blocked_output(playing, tmp_path):
 def test_an_overrun_is_counted_keeps_time_and_is_not_ready_for_a_window(playing):
     # A ring of 2 s, one of them spare, and an enhancer that stops for 2 s.
     script = f"from streamndr.audio import ring; ring.RING_SECONDS = 2; {MAIN}"
-    words = (
-        *CAPTURE,
-        "--enhancer",
-        "tests.enhancers:Stalling",
-        "--delay",
-        0,
-        "--duration",
-        6,
-        "--record",
-        "run.wav",
-    )
+    words = (*CAPTURE, "--enhancer", "tests.enhancers:Stalling", "--delay", 0, "--duration", 6, "--record", "run.wav")
     with launched(*words, script=script, variables=playing.variables) as process:
         status, rows, messages = ending(process)
     assert status == 0

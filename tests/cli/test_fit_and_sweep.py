@@ -82,18 +82,7 @@ def test_from_audio_and_listeners_to_a_live_prediction(manifest, tmp_path):
 
 
 def test_each_point_of_a_sweep_is_a_batch_and_a_fit_with_those_options(manifest, tmp_path):
-    words = [
-        "sweep",
-        manifest,
-        "--target",
-        "words",
-        "--by",
-        "treatment",
-        "-m",
-        "c_short,stoi",
-        "--l-frames",
-        96,
-    ]
+    words = ["sweep", manifest, "--target", "words", "--by", "treatment", "-m", "c_short,stoi", "--l-frames", 96]
     points = commands.run(*words, "--format", "json").json()
     found = {(point["partner"], point["k_frames"], point["snr_u_db"]): point["r"] for point in points}
     for partner, k_frames, snr_u_db in [("c_short", 192, 4), ("c_short", 1, 0.25), ("stoi", 256, 15)]:

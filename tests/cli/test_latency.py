@@ -13,12 +13,7 @@ QUICK = ["latency", "--seconds", "0.05"]
 def test_json_has_every_rate_and_block(capsys):
     assert main([*QUICK, "--rate", "8000,16000", "--block", "64,160", "-m", "ndr,esc", "--format", "json"]) == 0
     results = json.loads(capsys.readouterr().out)
-    assert [(r["rate"], r["block"]) for r in results] == [
-        (8000, 64),
-        (8000, 160),
-        (16_000, 64),
-        (16_000, 160),
-    ]
+    assert [(r["rate"], r["block"]) for r in results] == [(8000, 64), (8000, 160), (16_000, 64), (16_000, 160)]
     for result in results:
         assert result["budget"] == result["block"] / result["rate"]
         assert list(result["reactions"]) == ["ndr", "esc"]

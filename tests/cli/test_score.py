@@ -28,11 +28,7 @@ def test_every_format_gives_the_scores_of_python(pair):
     as_json = commands.run("score", *files, "--format", "json")
     assert (as_json.status, as_json.json()) == (0, expected.as_dict())
     [row] = commands.run("score", *files, "--format", "csv").csv()
-    assert (list(row), float(row["ndr"]), row["locked"]) == (
-        list(expected.as_dict()),
-        expected["ndr"],
-        "true",
-    )
+    assert (list(row), float(row["ndr"]), row["locked"]) == (list(expected.as_dict()), expected["ndr"], "true")
     table = commands.run("score", *files).out
     assert f"{expected['c_short']:.4f}" in table
     assert "delay 20.0 ms" in table
@@ -108,14 +104,7 @@ def test_the_plot_shows_running_forms_and_keeps_a_name_as_text(pair, tmp_path):
     streamndr.Model(("csii",), (4, -7), k_frames=48).save(tmp_path / "model.json")
     files = pair(name=r"$\bad{$.wav")
     result = commands.run(
-        "score",
-        *files,
-        "-m",
-        "stoi,snrloss",
-        "--model",
-        tmp_path / "model.json",
-        "--plot",
-        tmp_path / "a.svg",
+        "score", *files, "-m", "stoi,snrloss", "--model", tmp_path / "model.json", "--plot", tmp_path / "a.svg"
     )
     assert result.status == 0
     drawn = (tmp_path / "a.svg").read_text()

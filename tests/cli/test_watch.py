@@ -83,14 +83,7 @@ def test_a_recording_replays_to_the_same_readings(run):
 
 
 def test_two_rates_are_recorded_at_the_higher(run):
-    run(
-        "watch",
-        SPEECH,
-        signals.write("fast.wav", signals.speech(3, 48_000), 48_000),
-        "--trim",
-        "--record",
-        "run.wav",
-    )
+    run("watch", SPEECH, signals.write("fast.wav", signals.speech(3, 48_000), 48_000), "--trim", "--record", "run.wav")
     recorded, rate = soundfile.read("run.wav")
     assert rate == 48_000
     np.testing.assert_allclose(recorded[:140_000, 0], recorded[:140_000, 1], atol=1e-5)

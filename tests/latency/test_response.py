@@ -58,12 +58,7 @@ class DelayLine:
 
 @pytest.mark.parametrize(
     ("enhancer", "delay", "buffering"),
-    [
-        (lambda block: block, 0, 0),
-        (DelayLine, 100, 0),
-        (WienerFilter, 256, 224),
-        (np.zeros_like, math.nan, 0),
-    ],
+    [(lambda block: block, 0, 0), (DelayLine, 100, 0), (WienerFilter, 256, 224), (np.zeros_like, math.nan, 0)],
 )
 def test_an_enhancers_delay_and_buffering(material, enhancer, delay, buffering):
     found = response.enhancer_delay(load_enhancer(enhancer, RATE), material, 160)

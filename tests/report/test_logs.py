@@ -14,10 +14,7 @@ cuts = st.lists(st.integers(0, 20)).map(sorted)
 @given(st.lists(st.tuples(st.floats(), st.sampled_from([0.1, 0.0, np.nan]), st.booleans()), min_size=1), cuts)
 def test_lines_equal_the_plain_encoders(rows, cuts):
     objects = [dict(zip(DTYPE.names, row, strict=True)) for row in rows]
-    for form, expected in [
-        ("json", "".join(to_json(row) + "\n" for row in objects)),
-        ("csv", to_csv(objects)),
-    ]:
+    for form, expected in [("json", "".join(to_json(row) + "\n" for row in objects)), ("csv", to_csv(objects))]:
         assert "".join(map(Lines(form, DTYPE.names).encode, np.split(np.array(rows, DTYPE), cuts))) == expected
 
 

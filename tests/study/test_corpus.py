@@ -28,8 +28,7 @@ def test_each_row_is_the_score_of_its_pair(folders):
 
 
 @pytest.mark.parametrize(
-    "make",
-    [lambda: ThreadPoolExecutor(3), lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))],
+    "make", [lambda: ThreadPoolExecutor(3), lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))]
 )
 def test_any_executor_gives_the_same_rows_and_stays_open(folders, make):
     with make() as executor:

@@ -51,10 +51,7 @@ def test_a_table_as_spreadsheets_save_it_reads_like_the_plain_one(tmp_path, text
         (PLAIN.replace("0.25", "N/A"), "line 3: c_short is missing"),
         (PLAIN.replace("0.25", "low"), "line 3: c_short is 'low', which is not a number"),
         (PLAIN.replace("0.25", "25"), "line 3: c_short is 25, but that measure runs from 0 to 1"),
-        (
-            PLAIN.replace(",1\n", ",80\n"),
-            "line 3: words_correct is 80, but 0.73 in line 2 looks like a proportion",
-        ),
+        (PLAIN.replace(",1\n", ",80\n"), "line 3: words_correct is 80, but 0.73 in line 2 looks like a proportion"),
         (PLAIN.replace("0.73", "5"), "a count or a rating"),
         (PLAIN.replace("0.73", "130"), "from 0 to 100%"),
     ],
