@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 
 from streamndr.cli import FAILED, LIMIT_BROKEN, OK, arguments
 from streamndr.cli.startup import load_scoring
-from streamndr.report.figures import check_plot
-from streamndr.report.rows import RowFile, writing_rows
+from streamndr.report.plots.canvas import check_plot
+from streamndr.report.row_files import RowFile, writing_rows
 from streamndr.report.text import plural, say
 from streamndr.saving import check_outputs
 
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     load_scoring()
-    from streamndr.report import corpus as report
+    from streamndr.report.tables import batch as report
     from streamndr.study.comparison import systems
     from streamndr.study.corpus import Job
     from streamndr.study.pairs import find_pairs
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
     for line in [*report.remarks(compared, speech_only=args.speech_only), *broken, *failures]:
         say(line)
     if args.plot and any_scored:
-        from streamndr.report.study_plots import draw_systems
+        from streamndr.report.plots.batch import draw_systems
 
         draw_systems(args.plot, compared, job.settings.names, args.limits)
     return FAILED if failures else LIMIT_BROKEN if broken else OK

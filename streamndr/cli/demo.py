@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from streamndr.audio.demo import SNR_DB, SPEECH, TighteningFilter
     from streamndr.audio.session import watch
-    from streamndr.report.story import Story
+    from streamndr.report.live.demo import Story
 
     outputs = live.outputs(args, [SPEECH, args.model])
     with watch(

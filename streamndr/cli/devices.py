@@ -3,10 +3,11 @@
 import argparse
 import dataclasses
 
-from streamndr.audio.devices import Device, list_devices
+from streamndr.audio.devices import list_devices
 from streamndr.cli import OK, arguments
 from streamndr.report.encoding import to_csv, to_json
-from streamndr.report.text import columns, say
+from streamndr.report.tables.devices import table
+from streamndr.report.text import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +24,5 @@ def run(args: argparse.Namespace) -> int:
     elif args.format == "csv":
         print(to_csv(rows), end="")
     else:
-        heads = ["", "name", "inputs", "outputs", "rate", "host", "default"]
-        print(columns([heads, *map(_row, devices)], "><>>><<"))
+        print(table(devices))
     return OK
-
-
-def _row(device: Device) -> list[str]:
-    defaults = ["input"] * device.default_input + ["output"] * device.default_output
-    cells = (device.number, device.name, device.inputs, device.outputs, device.rate, device.host)
-    return [*map(str, cells), ", ".join(defaults)]

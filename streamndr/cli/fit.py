@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from streamndr import catalogue
 from streamndr.cli import OK, arguments
 from streamndr.report.encoding import to_csv, to_json
-from streamndr.report.figures import check_plot
+from streamndr.report.plots.canvas import check_plot
 from streamndr.report.text import say
 from streamndr.saving import check_outputs
 
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from streamndr.report import fits as report
+    from streamndr.report.tables import fit as report
     from streamndr.study.fitting import fit_each, measures_in
     from streamndr.study.tables import read_table
 
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(to_csv(report.rows(fits)), end="", flush=True)
     if args.plot:
-        from streamndr.report.study_plots import draw_fits
+        from streamndr.report.plots.fit import draw_fits
 
         draw_fits(args.plot, fits)
     if args.save:

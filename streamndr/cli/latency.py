@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 
 from streamndr.cli import OK, arguments
 from streamndr.report.encoding import to_json
-from streamndr.report.figures import check_plot
+from streamndr.report.plots.canvas import check_plot
 from streamndr.report.text import say
 from streamndr.saving import check_outputs
 
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     check_plot(args.plot)
     check_outputs([args.plot], [args.model])
     from streamndr.latency import benchmark
-    from streamndr.report import latency as report
+    from streamndr.report.tables import latency as report
 
     options = arguments.monitor_options(args)
     cases = benchmark.plan(args.rate or [48_000], args.block, args.seconds, **options)
@@ -48,7 +48,9 @@ def run(args: argparse.Namespace) -> int:
             print(report.table(results[-1]), end="\n\n", flush=True)
     print(report.LEGEND if args.format == "table" else to_json([r.as_dict() for r in results], indent=2))
     if args.plot:
-        report.plot(results, args.plot)
+        from streamndr.report.plots.latency import draw_timings
+
+        draw_timings(args.plot, results)
     return OK
 
 

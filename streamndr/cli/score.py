@@ -14,15 +14,14 @@ from streamndr import catalogue
 from streamndr.cli import LIMIT_BROKEN, OK, arguments
 from streamndr.cli.startup import load_scoring
 from streamndr.report.encoding import to_csv, to_json
-from streamndr.report.figures import check_plot
 from streamndr.report.limits import breaches
+from streamndr.report.plots.canvas import check_plot
 from streamndr.report.remarks import remarks
-from streamndr.report.text import columns, figure, say
+from streamndr.report.text import say
 from streamndr.saving import check_outputs
 
 if TYPE_CHECKING:
     from streamndr.options import Options
-    from streamndr.scores import Scores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("--plot reads the audio twice, which a pipe does not allow. Save it to a file first.")
 
     load_scoring()
+    from streamndr.report.tables.score import table
     from streamndr.scoring import score
 
     scores = score(
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "csv":
         print(to_csv([scores.as_dict()]), end="", flush=True)
     else:
-        print(to_json(scores.as_dict()) if args.format == "json" else _table(scores), flush=True)
+        print(to_json(scores.as_dict()) if args.format == "json" else table(scores), flush=True)
     broken = breaches(args.limits, scores)
     for line in remarks(scores, speech_only=args.speech_only, gain_db=args.gain_db or 0) + broken:
         say(line)
@@ -64,21 +64,10 @@ def run(args: argparse.Namespace) -> int:
     return LIMIT_BROKEN if broken else OK
 
 
-def _table(scores: "Scores") -> str:
-    values = [[name, figure(value, ".4f"), catalogue.describe(name).label] for name, value in scores.items()]
-    facts = [
-        f"delay {figure(scores.delay * 1000, '.1f')} ms" if scores.locked else "no delay found",
-        f"level {figure(scores.level_db, '+.1f')} dB",
-        f"{scores.seconds:.1f} s scored",
-        f"{figure(scores.speech, '.0%')} speech",
-    ]
-    return f"{columns(values, '<><')}\n\n{', '.join(facts)}"
-
-
 def _plot(args: argparse.Namespace, options: "Options", seconds: float) -> None:
     """Draw each measure's running form, if it has one, and always NDR, whose bands make the map."""
     from streamndr.options import resolve
-    from streamndr.report.trace_plot import draw_trace, worst_hops
+    from streamndr.report.plots.score import draw_trace, worst_hops
     from streamndr.scoring import trace
 
     settings = resolve(options, streaming=args.speech_only)

@@ -12,7 +12,7 @@ from itertools import chain
 from streamndr.cli import OK, arguments
 from streamndr.cli.startup import load_scoring
 from streamndr.report.encoding import to_csv, to_json
-from streamndr.report.figures import check_plot
+from streamndr.report.plots.canvas import check_plot
 from streamndr.saving import check_outputs
 
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     load_scoring()
     from streamndr.cli.workers import scoring
-    from streamndr.report import surfaces as report
+    from streamndr.report.tables import sweep as report
     from streamndr.study.sweep import Sweep
     from streamndr.study.tables import read_table
 
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(to_csv(report.rows(surfaces)), end="")
     if args.plot:
-        from streamndr.report.study_plots import draw_surfaces
+        from streamndr.report.plots.sweep import draw_surfaces
 
         draw_surfaces(args.plot, surfaces)
     return OK

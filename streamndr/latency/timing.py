@@ -41,6 +41,10 @@ class Timing:
                 break
         return cls(caller, paced, budget, nanoseconds[: index + 1] / 1e9)
 
+    @property
+    def pace(self) -> str:
+        return "paced" if self.paced else "back to back"
+
     def percentile(self, percent: float) -> float:
         """A time that was measured, rounding up: under 1,000 calls, p99.9 is the worst."""
         return float(np.percentile(self.durations, percent, method="higher"))

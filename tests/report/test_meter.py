@@ -9,9 +9,9 @@ from rich.cells import cell_len
 import streamndr
 from streamndr import catalogue
 from streamndr.report.alarms import Alarms
-from streamndr.report.history import History
 from streamndr.report.limits import Limit
-from streamndr.report.meter import Meter
+from streamndr.report.meter.history import History
+from streamndr.report.meter.layout import Meter
 from tests import enhancers, signals
 
 

@@ -6,8 +6,8 @@ from rich.console import COLOR_SYSTEMS, Console
 from rich.control import Control
 from rich.segment import Segment
 
-from streamndr.report.charts import Line
-from streamndr.report.outlet import Outlet
+from streamndr.report.live.outlet import Outlet
+from streamndr.report.meter.charts import Line
 
 FRAMES_PER_REPAINT = 10
 """Typing, or a message from a driver, may have spoiled lines that did not change."""

@@ -1,5 +1,6 @@
 """What every plot shares: matplotlib as an extra, one style, and a file that is replaced only when drawn."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,11 +8,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from streamndr.report.text import for_plot
 from streamndr.saving import FilePath, replacing
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_LONGEST_NAME = 32
 _SUFFIXES = (".png", ".svg", ".pdf")
 _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
@@ -45,3 +49,23 @@ def drawing(path: FilePath, width: float, height: float) -> Iterator["Figure"]:
         yield figure
         with replacing(path) as draft:
             figure.savefig(draft, format=Path(path).suffix[1:].lower())
+
+
+@contextmanager
+def drawing_panels(
+    path: str, count: int, width: float, height: float, *, across: int, sharey: bool = False
+) -> Iterator[list["Axes"]]:
+    """Yield `count` axes of this size each, at most `across` to a row, and save them as `drawing` does."""
+    rows = math.ceil(count / across)
+    across = math.ceil(count / rows)
+    # Shared axes are labelled once, on the left, which takes room of its own.
+    with drawing(path, width * across + 1.2 * sharey, height * rows) as figure:
+        panels = list(figure.subplots(rows, across, squeeze=False, sharey=sharey).flat)
+        for spare in panels[count:]:
+            spare.remove()
+        yield panels[:count]
+
+
+def name_label(name: str) -> str:
+    """Make a user's name fit for an axis or a legend. A long one keeps its end, where paths differ."""
+    return for_plot(name if len(name) <= _LONGEST_NAME else f"...{name[3 - _LONGEST_NAME :]}")

@@ -1,7 +1,7 @@
 import numpy as np
 
 import streamndr
-from streamndr.report.trace_plot import worst_hops
+from streamndr.report.plots.score import worst_hops
 from tests import signals
 
 

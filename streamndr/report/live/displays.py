@@ -8,10 +8,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from streamndr.audio.session import Update
-from streamndr.report.logs import Lines
-from streamndr.report.meter import Meter
-from streamndr.report.outlet import Outlet
-from streamndr.report.screen import Screen
+from streamndr.report.live.lines import Lines
+from streamndr.report.live.outlet import Outlet
+from streamndr.report.live.screen import Screen
+from streamndr.report.meter.layout import Meter
 from streamndr.report.text import say
 
 FRAME_SECONDS = 0.1

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from streamndr import catalogue
 from streamndr.dsp.bands import CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.report.figures import drawing
 from streamndr.report.limits import Limit
+from streamndr.report.plots.canvas import drawing
 from streamndr.report.text import for_plot
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from streamndr.audio.growing import GrowingFile
 from streamndr.audio.recording import Recording
 from streamndr.audio.session import Session, Update
 from streamndr.report.alarms import Alarms, moment
-from streamndr.report.displays import LineDisplay, MeterDisplay
 from streamndr.report.limits import Limit
-from streamndr.report.logs import Lines, Thinner
-from streamndr.report.meter import Meter
-from streamndr.report.outlet import Outlet
+from streamndr.report.live.displays import LineDisplay, MeterDisplay
+from streamndr.report.live.lines import Lines, Thinner
+from streamndr.report.live.outlet import Outlet
+from streamndr.report.meter.layout import Meter
 
 BANDS_STEP = 0.25
 """An alarm on NDR looks at the bands after each step, so steps must be short."""

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamndr.report.encoding import to_csv, to_json
-from streamndr.report.logs import Lines, Thinner
+from streamndr.report.live.lines import Lines, Thinner
 
 DTYPE = np.dtype([("time", float), ("ndr", float), ("ready", bool)])
 cuts = st.lists(st.integers(0, 20)).map(sorted)

@@ -10,9 +10,9 @@ from rich.segment import Segment
 
 from streamndr import catalogue
 from streamndr.audio.untreated import PREFIX
-from streamndr.report.charts import Line, bars, fit, gauge, spread, text
-from streamndr.report.history import HISTORY_SECONDS, History
 from streamndr.report.limits import Limit
+from streamndr.report.meter.charts import Line, bars, fit, gauge, spread, text
+from streamndr.report.meter.history import HISTORY_SECONDS, History
 from streamndr.report.text import figure
 
 AXIS = 4

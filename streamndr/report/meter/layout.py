@@ -9,10 +9,10 @@ from rich.segment import Segment
 
 from streamndr.audio.session import Session, Update
 from streamndr.report.alarms import Alarms, moment
-from streamndr.report.charts import Line, shortened, spread, text
-from streamndr.report.history import History, LevelDifference
 from streamndr.report.limits import Limit
-from streamndr.report.panels import Panels
+from streamndr.report.meter.charts import Line, shortened, spread, text
+from streamndr.report.meter.history import History, LevelDifference
+from streamndr.report.meter.panels import Panels
 from streamndr.report.remarks import level_differs
 from streamndr.report.text import figure, for_terminal, plural
 

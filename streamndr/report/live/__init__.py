@@ -1,0 +1,1 @@
+"""What `watch` and `demo` write as they run, and when they end. Start at `run.py`."""

@@ -1,0 +1,1 @@
+"""What `--plot` draws, in a file for each command."""

@@ -1,0 +1,1 @@
+"""Results as tables for people and records for programs, in a file for each command."""
