@@ -9,7 +9,7 @@ import struct
 import numpy as np
 
 from streamndr.audio.blocks import Block, SampleQueue, Samples
-from streamndr.audio.growing import GrowingFile
+from streamndr.audio.growing_file import GrowingFile
 from streamndr.audio.resampling import Resampler
 
 FRAME_BYTES = 8

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamndr.audio.blocks import TICK, Block
+from streamndr.audio.rigs.untreated import Untreated
 from streamndr.audio.sources import Inputs, open_source
-from streamndr.audio.untreated import Untreated
 from streamndr.monitor import Monitor
 from streamndr.options import Options, resolve
 from streamndr.saving import FilePath

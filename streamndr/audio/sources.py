@@ -11,12 +11,13 @@ from typing import Any, TypedDict
 
 from streamndr.audio import pairing
 from streamndr.audio.blocks import Feed, Source
-from streamndr.audio.devices import find_device
+from streamndr.audio.devices.finding import find_device
 from streamndr.audio.enhancer import load_enhancer
-from streamndr.audio.enhancer_rig import EnhancerRig
-from streamndr.audio.feeds import STANDARD_INPUT, FileFeed, Raw, is_pipe, name_of, open_feeds, short_names
-from streamndr.audio.mixing import Level, Mixer, Noise, SoundFile
-from streamndr.audio.raw import RAW_FORMATS
+from streamndr.audio.file_feeds import FileFeed, Raw, open_feeds
+from streamndr.audio.paths import STANDARD_INPUT, is_pipe, name_of, short_names
+from streamndr.audio.raw_formats import RAW_FORMATS
+from streamndr.audio.rigs.enhancer_rig import EnhancerRig
+from streamndr.audio.rigs.mixing import Level, Mixer, MonoFile, Noise
 from streamndr.files import open_audio
 from streamndr.options import HIGHEST_RATE, LOWEST_RATE, Settings
 from streamndr.saving import FilePath
@@ -74,7 +75,7 @@ class _Request:
         return open_feeds(self.paths, Raw(raw, rate, raw_channels) if raw and rate else None, self.resources)
 
     def open_device(self, picked: tuple[int, ...]) -> Feed:
-        from streamndr.audio.streams import DeviceFeed
+        from streamndr.audio.devices.streams import DeviceFeed
 
         device = find_device(str(self.inputs["device"]), "input")
         return self.resources.enter_context(closing(DeviceFeed(device, self.inputs.get("rate"), picked)))
@@ -147,7 +148,7 @@ def _enhancer_rig(request: _Request) -> Source:
     else:
         request.expect("an enhancer", 1, *common, "loop")
         with open_audio(paths[0]) as sound:
-            speech = SoundFile(paths[0], inputs.get("rate") or sound.samplerate, inputs.get("channel"))
+            speech = MonoFile(paths[0], inputs.get("rate") or sound.samplerate, inputs.get("channel"))
         level = speech.level()
         blocks = request.resources.enter_context(closing(speech.blocks(loop="loop" in inputs)))
         feed = FileFeed(name_of(paths[0]), speech.rate, 1, (block[:, None] for block in blocks))
@@ -157,7 +158,7 @@ def _enhancer_rig(request: _Request) -> Source:
 
 
 def _black_box(request: _Request, measure_gain: bool) -> Source:
-    from streamndr.audio.black_box import BlackBox
+    from streamndr.audio.rigs.black_box import BlackBox
 
     inputs = request.inputs
     request.expect("--play", 1, "play", "device", "noise", "snr_db", "channel", "rate", "loop")
@@ -165,7 +166,7 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
         raise ValueError("--play needs --device too: the input on which the sound comes back.")
     output, returning = (find_device(str(inputs["play"]), "output"), find_device(str(inputs["device"]), "input"))
     box = BlackBox(output, returning, inputs.get("channel") or 0, inputs.get("rate"))
-    speech = SoundFile(request.paths[0], box.rate or output.rate)
+    speech = MonoFile(request.paths[0], box.rate or output.rate)
     level = speech.level()
     mixer = request.mixer(speech.rate, level)
     gain_db = box.measure_gain(speech, level, mixer, request.settings) if measure_gain else None

@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 
-from streamndr.audio.devices import list_devices
+from streamndr.audio.devices.finding import list_devices
 from streamndr.cli import OK, arguments
 from streamndr.report.encoding import to_csv, to_json
 from streamndr.report.tables.devices import table

@@ -11,7 +11,7 @@ streamndr watch clean.wav --enhancer denoise:run    your Python function, on spe
 import argparse
 from typing import Any
 
-from streamndr.audio.raw import RAW_FORMATS
+from streamndr.audio.raw_formats import RAW_FORMATS
 from streamndr.cli import arguments, live
 from streamndr.report.text import say
 

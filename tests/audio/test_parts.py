@@ -11,14 +11,14 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamndr.audio import ring
 from streamndr.audio.blocks import Block, Piece, SampleQueue
-from streamndr.audio.growing import GrowingFile
-from streamndr.audio.mixing import TalkerLevel
+from streamndr.audio.devices import ring
+from streamndr.audio.devices.timekeeper import Timekeeper
+from streamndr.audio.growing_file import GrowingFile
 from streamndr.audio.pairing import from_feeds
 from streamndr.audio.recording import FRAME_BYTES, Recording, wav_header
 from streamndr.audio.resampling import Resampler
-from streamndr.audio.timekeeper import Timekeeper
+from streamndr.audio.rigs.mixing import TalkerLevel
 from streamndr.audio.wiener import WienerFilter
 from tests import signals
 

@@ -9,8 +9,8 @@ import pytest
 import soundfile
 
 import streamndr
-from streamndr.audio import feeds
-from streamndr.audio.raw import RAW_FORMATS
+from streamndr.audio import file_feeds
+from streamndr.audio.raw_formats import RAW_FORMATS
 from tests import enhancers, signals
 
 CLEAN, PROCESSED = (samples.astype(np.float32) for samples in signals.pair(5))
@@ -95,7 +95,7 @@ def test_raw_pcm_reads_as_the_same_samples_with_a_header(tmp_path, form):
 
 @pytest.mark.parametrize("declared", [0, 8000])
 def test_a_piped_wav_goes_on_past_the_length_that_stands_for_endless(write, tmp_path, monkeypatch, declared):
-    monkeypatch.setattr(feeds, "ENDLESS_BYTES", 8000)
+    monkeypatch.setattr(file_feeds, "ENDLESS_BYTES", 8000)
     content = bytearray(write("both.wav", np.column_stack([CLEAN, PROCESSED])).read_bytes())
     struct.pack_into("<I", content, content.index(b"data") + 4, declared)
     assert_same(watched(*through_fifos(tmp_path, content)), monitored(CLEAN, PROCESSED))

@@ -82,7 +82,7 @@ def test_no_audio_is_lost_to_a_held_gil_and_a_blocked_output(playing, tmp_path):
 
 def test_an_overrun_is_counted_keeps_time_and_is_not_ready_for_a_window(playing):
     # A ring of 2 s, one of them spare, and an enhancer that stops for 2 s.
-    script = f"from streamndr.audio import ring; ring.RING_SECONDS = 2; {MAIN}"
+    script = f"from streamndr.audio.devices import ring; ring.RING_SECONDS = 2; {MAIN}"
     words = (*CAPTURE, "--enhancer", "tests.enhancers:Stalling", "--delay", 0, "--duration", 6, "--record", "run.wav")
     with launched(*words, script=script, variables=playing.variables) as process:
         status, rows, messages = ending(process)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, redirect_stdout
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from streamndr.audio.growing import GrowingFile
+from streamndr.audio.growing_file import GrowingFile
 from streamndr.audio.recording import Recording
 from streamndr.audio.session import Session, Update
 from streamndr.report.alarms import Alarms, moment

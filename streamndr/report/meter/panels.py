@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rich.segment import Segment
 
 from streamndr import catalogue
-from streamndr.audio.untreated import PREFIX
+from streamndr.audio.rigs.untreated import PREFIX
 from streamndr.report.limits import Limit
 from streamndr.report.meter.charts import Line, bars, fit, gauge, spread, text
 from streamndr.report.meter.history import HISTORY_SECONDS, History

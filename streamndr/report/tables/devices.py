@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamndr.audio.devices import Device
+from streamndr.audio.devices.finding import Device
 from streamndr.report.text import columns
 
 

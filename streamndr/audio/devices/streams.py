@@ -9,9 +9,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from streamndr.audio.blocks import TICK, Piece, SampleQueue, Samples
-from streamndr.audio.devices import Device, Direction, portaudio
-from streamndr.audio.ring import FAULT, RING_SECONDS, Ring, callback_address
-from streamndr.audio.timekeeper import Timekeeper
+from streamndr.audio.devices.finding import Device, Direction, portaudio
+from streamndr.audio.devices.ring import FAULT, RING_SECONDS, Ring, callback_address
+from streamndr.audio.devices.timekeeper import Timekeeper
 
 LATENCY = 0.1
 """A monitor is in no hurry, and small buffers drop audio."""

@@ -3,7 +3,6 @@
 import os
 import queue
 import select
-import stat
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -14,12 +13,12 @@ from typing import Any, NamedTuple
 import soundfile
 
 from streamndr.audio.blocks import TICK, Feed, Piece, SampleQueue, Samples
-from streamndr.audio.raw import RAW_FORMATS
+from streamndr.audio.paths import STANDARD_INPUT, is_pipe, name_of
+from streamndr.audio.raw_formats import RAW_FORMATS
 from streamndr.files import open_audio, read_blocks
 from streamndr.options import HIGHEST_RATE, LOWEST_RATE
 from streamndr.saving import FilePath
 
-STANDARD_INPUT = "-"
 FILE_FRAMES = 1 << 16
 PIPE_SECONDS = 60
 """How far a pipe is read ahead. One writer of two FIFOs may fill either first."""
@@ -133,33 +132,12 @@ def open_feeds(paths: list[FilePath], raw: Raw | None, resources: ExitStack) -> 
     return feeds
 
 
-def name_of(path: FilePath) -> str:
-    return "standard input" if path == STANDARD_INPUT else os.fspath(path)
-
-
 def checked_rate(sound: Any, name: str) -> int:
     if not LOWEST_RATE <= sound.samplerate <= HIGHEST_RATE:
         raise ValueError(
             f"{name} is at {sound.samplerate} Hz. Resample it to between {LOWEST_RATE} and {HIGHEST_RATE} Hz."
         )
     return int(sound.samplerate)
-
-
-def short_names(*names: str) -> list[str]:
-    """The last part of each path, or as many parts as tell them apart."""
-    parts = [Path(name).parts for name in names]
-    depths = range(1, max(map(len, parts)) + 1)
-    depth = next((depth for depth in depths if len({path[-depth:] for path in parts}) == len(parts)), 1)
-    return [str(Path(*path[-depth:])) for path in parts]
-
-
-def is_pipe(path: FilePath) -> bool:
-    """Tell whether reading `path` may have to wait for another program."""
-    if path != STANDARD_INPUT:
-        return Path(path).is_fifo() or Path(path).is_char_device()
-    if os.isatty(0):
-        raise ValueError("Standard input is a terminal. Pipe audio into it, or name a file.")
-    return not stat.S_ISREG(os.fstat(0).st_mode)
 
 
 def _open_sound(file: FilePath | int, name: str, raw: Raw | None, resources: ExitStack) -> Any:

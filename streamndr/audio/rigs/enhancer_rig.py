@@ -7,8 +7,8 @@ import numpy as np
 
 from streamndr.audio.blocks import Block, Feed, SampleQueue, Source, total_loss
 from streamndr.audio.enhancer import BLOCK_SECONDS, Enhancer
-from streamndr.audio.mixing import Mixer
 from streamndr.audio.pairing import pieces
+from streamndr.audio.rigs.mixing import Mixer
 from streamndr.files import mono
 
 LONGEST_STEP = 0.25

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.audio.blocks import SampleQueue, Samples
-from streamndr.audio.feeds import FILE_FRAMES, checked_rate, is_pipe, name_of
+from streamndr.audio.file_feeds import FILE_FRAMES, checked_rate
+from streamndr.audio.paths import is_pipe, name_of
 from streamndr.audio.resampling import Resampler
 from streamndr.files import mono, open_audio, read_blocks
 from streamndr.saving import FilePath
@@ -28,7 +29,7 @@ class Level(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SoundFile:
+class MonoFile:
     """A file as mono blocks at a chosen rate. It is read again for each use, and never held in memory."""
 
     path: FilePath
@@ -76,7 +77,7 @@ class Noise:
         elif kind != "none":
             if not Path(kind).exists():
                 raise FileNotFoundError(f"The noise {kind} is not pink, white, none or a file that exists.")
-            file = SoundFile(kind, rate)
+            file = MonoFile(kind, rate)
             self._blocks, level = file.blocks(loop=True), file.level()
             self.description = f"{Path(kind).name} at {snr_db:g} dB SNR"
         self._gain = 10 ** (-snr_db / 20) / level.rms

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from streamndr.audio.blocks import TICK, Block, SampleQueue, Samples, Source
-from streamndr.audio.devices import Device
-from streamndr.audio.mixing import Level, Mixer, SoundFile
+from streamndr.audio.devices.finding import Device
+from streamndr.audio.devices.streams import DeviceFeed, Playback
 from streamndr.audio.pairing import from_feeds
-from streamndr.audio.streams import DeviceFeed, Playback
+from streamndr.audio.rigs.mixing import Level, Mixer, MonoFile
 from streamndr.options import Settings
 from streamndr.scoring import score
 
@@ -37,7 +37,7 @@ class BlackBox:
         blocks = partial(_play, playback, capture)
         return Source(f"{self.output.name} to {self.input.name}", (playback.rate, capture.rate), blocks, True)
 
-    def measure_gain(self, speech: SoundFile, level: Level, mixer: Mixer, settings: Settings) -> float:
+    def measure_gain(self, speech: MonoFile, level: Level, mixer: Mixer, settings: Settings) -> float:
         """Play some of the speech without noise, and return the dB that bring it back to its own level."""
         excerpt = _excerpt(speech, level) * np.float32(mixer.scale)
         longest_delay = settings.max_delay if settings.delay is None else abs(settings.delay)
@@ -73,7 +73,7 @@ def _play(playback: Playback, capture: DeviceFeed, seconds: float) -> Iterator[B
     return from_feeds((playback, capture), None, seconds, own_clocks=True)
 
 
-def _excerpt(speech: SoundFile, level: Level) -> Samples:
+def _excerpt(speech: MonoFile, level: Level) -> Samples:
     """The first few seconds from where the speech begins."""
     count = CALIBRATION_SECONDS * speech.rate
     excerpt = SampleQueue()

@@ -1,0 +1,30 @@
+"""What a path on the command line stands for, and how to name it."""
+
+import os
+import stat
+from pathlib import Path
+
+from streamndr.saving import FilePath
+
+STANDARD_INPUT = "-"
+
+
+def name_of(path: FilePath) -> str:
+    return "standard input" if path == STANDARD_INPUT else os.fspath(path)
+
+
+def short_names(*names: str) -> list[str]:
+    """The last part of each path, or as many parts as tell them apart."""
+    parts = [Path(name).parts for name in names]
+    depths = range(1, max(map(len, parts)) + 1)
+    depth = next((depth for depth in depths if len({path[-depth:] for path in parts}) == len(parts)), 1)
+    return [str(Path(*path[-depth:])) for path in parts]
+
+
+def is_pipe(path: FilePath) -> bool:
+    """Tell whether reading `path` may have to wait for another program."""
+    if path != STANDARD_INPUT:
+        return Path(path).is_fifo() or Path(path).is_char_device()
+    if os.isatty(0):
+        raise ValueError("Standard input is a terminal. Pipe audio into it, or name a file.")
+    return not stat.S_ISREG(os.fstat(0).st_mode)
