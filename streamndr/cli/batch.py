@@ -46,7 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     load_scoring()
-    from streamndr.report.tables import batch as report
+    from streamndr.report import corpus_remarks
+    from streamndr.report.tables.batch import comparison
     from streamndr.study.comparison import systems
     from streamndr.study.corpus import Job
     from streamndr.study.pairs import find_pairs
@@ -68,9 +69,9 @@ def run(args: argparse.Namespace) -> int:
     elif file and file.draft != file.target:
         say(f"Nothing was scored, so {file.target} is as it was. The rows are in {file.draft}.")
     if args.format == "table" and any_scored:
-        print(report.comparison(compared, job.settings.names), flush=True)
-    failures, broken = report.failures(outcomes), report.broken_limits(outcomes, args.limits)
-    for line in [*report.remarks(compared, speech_only=args.speech_only), *broken, *failures]:
+        print(comparison(compared, job.settings.names), flush=True)
+    failures, broken = corpus_remarks.failures(outcomes), corpus_remarks.broken_limits(outcomes, args.limits)
+    for line in [*corpus_remarks.remarks(compared, speech_only=args.speech_only), *broken, *failures]:
         say(line)
     if args.plot and any_scored:
         from streamndr.report.plots.batch import draw_systems

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.limits import Limit
+from streamndr.report.readings import Readings, in_speech
+from streamndr.report.text import moment
 
 RELEASE_SECONDS = 2.0
 """Speech must be within the limit for this long, or for the hold if that is longer, to end an alarm."""
@@ -49,14 +51,6 @@ class Alarm:
         return f"Alarm {how} at {moment(self.ended, started)}: {self.breach} from {moment(self.began)}, {worst}."
 
 
-def moment(seconds: float, started: datetime | None = None) -> str:
-    """Format a time in the run as 1:02.5 or 3:01:02.5."""
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    whole = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
-    on_the_day = f" ({(started + timedelta(seconds=seconds)).astimezone():%Y-%m-%d %H:%M:%S})" if started else ""
-    return f"{whole}:{tenths / 10:04.1f}{on_the_day}"
-
-
 class Alarms:
     """Checks readings against limits, and reports each alarm as it begins and as it ends."""
 
@@ -69,7 +63,7 @@ class Alarms:
     def sounding(self) -> list[Alarm]:
         return [watcher.alarm() for watcher in self._watchers if watcher.is_sounding]
 
-    def check(self, readings: NDArray[Any]) -> list[Alarm]:
+    def check(self, readings: Readings) -> list[Alarm]:
         """Return the alarms that began or ended in these readings."""
         news = [alarm for watcher in self._watchers for alarm in watcher.check(readings)]
         self.count += sum(alarm.ended is None for alarm in news)
@@ -95,9 +89,9 @@ class _Watcher:
         self._began = self._recovered = self._worst = math.nan
         self._band_losses: Any = 0.0
 
-    def check(self, readings: NDArray[Any]) -> Iterator[Alarm]:
+    def check(self, readings: Readings) -> Iterator[Alarm]:
         values, times = readings[self._limit.name], readings["time"]
-        is_speech = readings["ready"] & readings["active"]
+        is_speech = in_speech(readings)
         # An undefined value is no evidence either way.
         known = ~(is_speech & np.isnan(values))
         values, times, is_speech = values[known], times[known], is_speech[known]

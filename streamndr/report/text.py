@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from unicodedata import combining, east_asian_width
 
 # Controls, line separators, overrides of the writing direction, and bytes that were not valid in a file name.
@@ -34,12 +35,27 @@ def say(line: str) -> None:
 
 def figure(value: float, form: str = ".3f") -> str:
     """Format a number, or a dash where it is undefined."""
-    return "-" if math.isnan(value) else format(value, f"{form[0]}z{form[1:]}" if form[0] == "+" else f"z{form}")
+    sign = "+" if form.startswith("+") else ""
+    # The z keeps a value that rounds to zero from showing as -0.
+    return "-" if math.isnan(value) else format(value, f"{sign}z{form.removeprefix('+')}")
 
 
 def plural(count: int, noun: str) -> str:
     """Return "1 pair" or "2 pairs"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def moment(seconds: float, started: datetime | None = None) -> str:
+    """Format a time in the run as 1:02.5 or 3:01:02.5, and on the day too if it is known when the run `started`."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    whole = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
+    on_the_day = f" ({(started + timedelta(seconds=seconds)).astimezone():%Y-%m-%d %H:%M:%S})" if started else ""
+    return f"{whole}:{tenths / 10:04.1f}{on_the_day}"
+
+
+def indented(text: str) -> list[str]:
+    """Return the lines of `text`, set in under a heading."""
+    return [f"  {line}" for line in text.split("\n")]
 
 
 def columns(rows: Sequence[Sequence[str]], align: str = "<") -> str:

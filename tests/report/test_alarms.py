@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamndr
-from streamndr.report.alarms import Alarms, moment
+from streamndr.report.alarms import Alarms
 from streamndr.report.limits import Limit
+from streamndr.report.text import moment
 from tests import signals
 
 LIMIT = Limit("ndr", 0.7, is_minimum=True)

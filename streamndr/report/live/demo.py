@@ -1,23 +1,24 @@
 """The demo's captions, and its closing comparison of the stages."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from streamndr.audio.demo import STAGES, Stage, stage_at
 from streamndr.audio.session import Session, Update
-from streamndr.report.text import columns, figure
+from streamndr.report.readings import Readings, in_speech
+from streamndr.report.text import columns, figure, indented
 
 SETTLING_SECONDS = 1.5
 """The windows hold the stage before for this long."""
 
 
 class Story:
+    """Narrates a session of the demo."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._stage: Stage | None = None
-        self._readings: list[NDArray[Any]] = []
+        self._readings: list[Readings] = []
 
     def follow(self, update: Update) -> str | None:
         """Return a caption when a stage begins."""
@@ -26,15 +27,16 @@ class Story:
         return None if self._stage == previous else f"{self._stage.name.capitalize()}. {self._stage.caption}"
 
     def ending(self) -> list[str]:
+        """Return lines that compare the stages that were reached."""
         readings = np.concatenate(self._readings, dtype=self._session.dtype)
-        speech = readings[readings["ready"] & readings["active"]]
+        speech = readings[in_speech(readings)]
         names = self._session.monitor.names
         rows = [["", *names]]
         for stage, ends in zip(STAGES, [*(stage.begins for stage in STAGES[1:]), np.inf], strict=True):
             part = speech[(stage.begins + SETTLING_SECONDS < speech["time"]) & (speech["time"] < ends)]
             if len(part):
                 rows.append([stage.name, *(figure(_mean(part[name])) for name in names)])
-        table = ["", "By the filter's strength:", *(f"  {row}" for row in columns(rows).split("\n"))]
+        table = ["", "By the filter's strength:", *indented(columns(rows))]
         return [*(table if len(rows) > 1 else []), "", "Try your own: streamndr watch clean.wav enhanced.wav"]
 
 

@@ -3,15 +3,13 @@
 import sys
 import time
 from collections import deque
-from typing import Any
-
-from numpy.typing import NDArray
 
 from streamndr.audio.session import Update
 from streamndr.report.live.lines import Lines
 from streamndr.report.live.outlet import Outlet
 from streamndr.report.live.screen import Screen
 from streamndr.report.meter.layout import Meter
+from streamndr.report.readings import Readings
 from streamndr.report.text import say
 
 FRAME_SECONDS = 0.1
@@ -24,7 +22,7 @@ class LineDisplay:
     def __init__(self, lines: Lines, outlet: Outlet) -> None:
         self._lines, self._outlet = lines, outlet
 
-    def follow(self, update: Update, thinned: NDArray[Any]) -> None:
+    def follow(self, update: Update, thinned: Readings) -> None:
         self._outlet.write(self._lines.encode(thinned))
 
     def caption(self, line: str) -> None:
@@ -45,7 +43,7 @@ class MeterDisplay:
         self._held: deque[str] = deque(maxlen=HELD_MESSAGES)
         self._next_frame = 0.0
 
-    def follow(self, update: Update, thinned: NDArray[Any]) -> None:
+    def follow(self, update: Update, thinned: Readings) -> None:
         self._meter.follow(update)
         if (now := time.monotonic()) >= self._next_frame:
             self._next_frame = max(self._next_frame + FRAME_SECONDS, now)

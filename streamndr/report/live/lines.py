@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.encoding import csv_line
+from streamndr.report.readings import Readings
 
 
 class Thinner:
@@ -18,12 +19,12 @@ class Thinner:
         self._every = every
         self._period = -math.inf
 
-    def __call__(self, readings: NDArray[Any]) -> NDArray[Any]:
+    def __call__(self, readings: Readings) -> Readings:
         if self._every < HOP_SECONDS or not len(readings):
             return readings
         # The microsecond keeps a time that is a whole number of periods from rounding into the one before.
         periods = np.floor((readings["time"] + 1e-6) / self._every)
-        kept: NDArray[Any] = readings[np.diff(periods, prepend=self._period) > 0]
+        kept: Readings = readings[np.diff(periods, prepend=self._period) > 0]
         self._period = periods[-1]
         return kept
 
@@ -47,7 +48,7 @@ class Lines:
             self._template = "  ".join(f"%{max(len(field), 7)}s" for field in fields) + "\n"
             self._header, self._undefined = self._template % tuple(fields), "-"
 
-    def encode(self, readings: NDArray[Any]) -> str:
+    def encode(self, readings: Readings) -> str:
         if not len(readings):
             return ""
         header, self._header = self._header, ""

@@ -10,12 +10,13 @@ from datetime import UTC, datetime, timedelta
 from streamndr.audio.growing_file import GrowingFile
 from streamndr.audio.recording import Recording
 from streamndr.audio.session import Session, Update
-from streamndr.report.alarms import Alarms, moment
+from streamndr.report.alarms import Alarms
 from streamndr.report.limits import Limit
 from streamndr.report.live.displays import LineDisplay, MeterDisplay
 from streamndr.report.live.lines import Lines, Thinner
 from streamndr.report.live.outlet import Outlet
 from streamndr.report.meter.layout import Meter
+from streamndr.report.text import moment
 
 BANDS_STEP = 0.25
 """An alarm on NDR looks at the bands after each step, so steps must be short."""

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamndr.audio.blocks import Block
+from streamndr.report.readings import Readings, in_speech
 
 HISTORY_SECONDS = 30
 SLOT_SECONDS = 0.1
@@ -22,14 +21,15 @@ class History:
         self._values = np.full((len(names), round(HISTORY_SECONDS / SLOT_SECONDS)), np.nan)
         self._newest = 0
 
-    def add(self, readings: NDArray[Any]) -> None:
+    def add(self, readings: Readings) -> None:
         size = self._values.shape[1]
         slots = (readings["time"] / SLOT_SECONDS).astype(int)
         newest = int(slots[-1])
         if newest > self._newest:
-            self._values[:, np.arange(max(self._newest, newest - size), newest) % size - size + 1] = np.nan
+            reused = np.arange(max(self._newest, newest - size), newest) + 1
+            self._values[:, reused % size] = np.nan
         self._newest = newest
-        kept = readings["ready"] & readings["active"] & (slots > newest - size)
+        kept = in_speech(readings) & (slots > newest - size)
         self._values[:, slots[kept] % size] = np.array([readings[name] for name in self._names])[:, kept]
 
     def columns(self, count: int) -> list[list[float]]:
@@ -42,7 +42,8 @@ class History:
         means = []
         for row in values:
             known = ~np.isnan(row) & (spans >= 0)
-            sums, counts = (np.bincount(spans[known], row[known], count), np.bincount(spans[known], None, count))
+            sums = np.bincount(spans[known], row[known], minlength=count)
+            counts = np.bincount(spans[known], minlength=count)
             means.append((sums / np.where(counts, counts, np.nan)).tolist())
         return means
 

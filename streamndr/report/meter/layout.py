@@ -8,13 +8,13 @@ from typing import Any
 from rich.segment import Segment
 
 from streamndr.audio.session import Session, Update
-from streamndr.report.alarms import Alarms, moment
+from streamndr.report.alarms import Alarms
 from streamndr.report.limits import Limit
 from streamndr.report.meter.charts import Line, shortened, spread, text
 from streamndr.report.meter.history import History, LevelDifference
 from streamndr.report.meter.panels import Panels
 from streamndr.report.remarks import level_differs
-from streamndr.report.text import figure, for_terminal, plural
+from streamndr.report.text import figure, for_terminal, moment, plural
 
 FIXED_ROWS = 4
 """The title, the state, the column heads and the bottom line."""

@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamndr import catalogue
 from streamndr.dsp.bands import CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.limits import Limit
 from streamndr.report.plots.canvas import drawing
+from streamndr.report.readings import Readings, in_speech
 from streamndr.report.text import for_plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Readings = NDArray[Any]
 
 _MOST_COLUMNS = 2000
 _LINE_STYLES = ("-", "--")
@@ -30,13 +28,13 @@ def worst_hops(readings: Readings, seconds: float) -> Readings:
     no speech.
     """
     starts = np.arange(0, len(readings), max(math.ceil(seconds / HOP_SECONDS / _MOST_COLUMNS), 1))
-    thinned, is_speech = readings[starts], readings["ready"] & readings["active"]
+    thinned, is_speech = readings[starts], in_speech(readings)
     if len(starts) < len(readings):
         thinned["ready"] = thinned["active"] = np.logical_or.reduceat(is_speech, starts)
         for field in set(readings.dtype.names or ()) - {"time", "locked", "ready", "active"}:
             values = readings[field].T
-            in_speech = np.fmin.reduceat(np.where(is_speech, values, np.nan), starts, axis=-1)
-            thinned[field] = np.where(np.isnan(in_speech), np.fmin.reduceat(values, starts, axis=-1), in_speech).T
+            lowest = np.fmin.reduceat(np.where(is_speech, values, np.nan), starts, axis=-1)
+            thinned[field] = np.where(np.isnan(lowest), np.fmin.reduceat(values, starts, axis=-1), lowest).T
     return thinned
 
 
@@ -79,6 +77,6 @@ def _draw_bands(axes: "Axes", readings: Readings) -> None:
 
 
 def _shade_pauses(axes: "Axes", readings: Readings, **style: Any) -> None:
-    idle = ~(readings["ready"] & readings["active"])
+    idle = ~in_speech(readings)
     time, full_height = readings["time"], axes.get_xaxis_transform()
     axes.fill_between(time, 0, 1, where=idle.tolist(), transform=full_height, color="0.92", linewidth=0, **style)
