@@ -23,9 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from streamndr.audio.blocks import Samples
 from streamndr.samples import as_samples
 
 BLOCK_SECONDS = 0.01
@@ -36,10 +34,10 @@ class Enhancer:
     """An enhancer that is ready for blocks, and whose failures read as one plain line."""
 
     name: str
-    function: Callable[[NDArray[np.float32]], Any]
+    function: Callable[[Samples], Any]
     """The user's own callable, with no checks around it."""
 
-    def __call__(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+    def __call__(self, block: Samples) -> Samples:
         try:
             output = self.function(block)
         except (Exception, SystemExit) as error:

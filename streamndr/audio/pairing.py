@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from streamndr.audio.blocks import TICK, Block, Feed, Piece, total_loss
-from streamndr.files import mono
+from streamndr.samples import mono
 
 
 def pieces(feed: Feed, seconds: float) -> Iterator[Piece]:

@@ -23,6 +23,8 @@ LIVE_STEP = 0.25
 SHORTFALL = 1.0
 """Processed may end this many seconds before clean does."""
 
+_CLEAN, _PROCESSED = range(2)
+
 
 class Arguments(Inputs, Options, total=False):
     """The keywords of `watch`: where the audio comes from, and the monitor's options."""
@@ -54,7 +56,7 @@ class Session:
             self.monitor = Monitor(self.source.rates, **options)
             self._untreated = None
             if self.source.has_untreated:
-                self._untreated = Untreated(self.monitor, self.source.rates[0], options)
+                self._untreated = Untreated(self.monitor, self.source.rates[_CLEAN], options)
             self._resources = resources.pop_all()
         self.dtype = self._untreated.dtype if self._untreated else self.monitor.dtype
         self.lost_seconds = 0.0
@@ -71,7 +73,7 @@ class Session:
     @property
     def seconds(self) -> float:
         """How much of the clean stream has come."""
-        return self._counts[0] / self.source.rates[0]
+        return self._counts[_CLEAN] / self.source.rates[_CLEAN]
 
     def updates(self, step: float | None = None) -> Iterator[Update]:
         """Run the source to its end, at most `step` seconds at a time."""
@@ -131,7 +133,7 @@ class Session:
             yield block
             if self._paced:
                 time.sleep(max(began + self.seconds - time.monotonic(), 0))
-            if self._stopped or not self._room(0):
+            if self._stopped or not self._room(_CLEAN):
                 return
 
     def _room(self, stream: int) -> int:
@@ -139,17 +141,17 @@ class Session:
         return max(round(min(self._duration, 1e9) * self.source.rates[stream]) - self._counts[stream], 0)
 
     def _within_duration(self, block: Block) -> Block:
-        if len(block.clean) < self._room(0):
+        if len(block.clean) < self._room(_CLEAN):
             return block
-        clean, processed = slice(self._room(0)), slice(self._room(1))
+        clean, processed = slice(self._room(_CLEAN)), slice(self._room(_PROCESSED))
         return block._replace(
             clean=block.clean[clean], processed=block.processed[processed], untreated=block.untreated[clean]
         )
 
     def _has_outrun(self, tail: Block) -> bool:
         """Tell whether the longer stream has passed the end of the other, allowing for the delay."""
-        clean_end = self.seconds + len(tail.clean) / self.source.rates[0]
-        processed_end = self._counts[1] / self.source.rates[1] - self._delay
+        clean_end = self.seconds + len(tail.clean) / self.source.rates[_CLEAN]
+        processed_end = self._counts[_PROCESSED] / self.source.rates[_PROCESSED] - self._delay
         if not len(tail.clean):
             return processed_end > clean_end + TICK
         if clean_end > processed_end + SHORTFALL and not self._trim:
@@ -170,8 +172,8 @@ class Session:
             self.dropouts += self.seconds - self._last_loss > 1
             self.lost_seconds += block.lost
             self._last_loss = self.seconds
-        self._counts[0] += len(block.clean)
-        self._counts[1] += len(block.processed)
+        self._counts[_CLEAN] += len(block.clean)
+        self._counts[_PROCESSED] += len(block.processed)
         return self._completed(readings)
 
     def _mark_gap(self, block: Block) -> None:

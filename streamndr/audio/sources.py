@@ -132,7 +132,7 @@ def _device(request: _Request) -> Source:
     clean, processed = request.inputs.get("channels") or (0, 1)
     feed = request.open_device((clean, processed))
     title = f"{feed.name}, channel {processed + 1} against {clean + 1}, at {feed.rate} Hz"
-    return Source(title, (feed.rate, feed.rate), partial(pairing.from_channels, feed, (0, 1)), True)
+    return Source(title, (feed.rate, feed.rate), partial(pairing.from_channels, feed, (0, 1)), is_live=True)
 
 
 def _enhancer_rig(request: _Request) -> Source:
@@ -164,7 +164,7 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
     request.expect("--play", 1, "play", "device", "noise", "snr_db", "channel", "rate", "loop")
     if "device" not in inputs:
         raise ValueError("--play needs --device too: the input on which the sound comes back.")
-    output, returning = (find_device(str(inputs["play"]), "output"), find_device(str(inputs["device"]), "input"))
+    output, returning = find_device(str(inputs["play"]), "output"), find_device(str(inputs["device"]), "input")
     box = BlackBox(output, returning, inputs.get("channel") or 0, inputs.get("rate"))
     speech = MonoFile(request.paths[0], box.rate or output.rate)
     level = speech.level()

@@ -3,16 +3,12 @@
 import argparse
 import math
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from streamndr import catalogue
 from streamndr.model import BUILT_IN
+from streamndr.options import Options
 from streamndr.report.limits import Limit
-
-if TYPE_CHECKING:
-    from streamndr.options import Options
-
-_OPTIONS = ("measures", "delay", "max_delay", "gain_db", "k_frames", "l_frames", "snr_u_db", "model")
 
 
 def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> None:
@@ -53,18 +49,18 @@ def add_windows(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--snr-u-db", type=number, metavar="DB", help="NDR's SNR_U (default: 4)")
 
 
-def monitor_options(args: argparse.Namespace) -> "Options":
+def monitor_options(args: argparse.Namespace) -> Options:
     """Return only the options that were given, so that a model can set the rest.
 
     A measure that has a limit is measured, whether or not `-m` names it.
     """
-    given = {name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None}
+    given = {name: value for name in Options.__annotations__ if (value := getattr(args, name, None)) is not None}
     limited = [limit.name for limit in getattr(args, "limits", ())]
     if catalogue.PREDICTED.name in limited and "model" not in given:
         raise ValueError("A limit on predicted needs a model. Add --model.")
     if measured := [name for name in limited if name in catalogue.MEASURES]:
         given["measures"] = [*given.get("measures", catalogue.DEFAULT_MEASURES), *measured]
-    return cast("Options", given)
+    return cast(Options, given)
 
 
 def add_channel(parser: argparse._ActionsContainer) -> None:

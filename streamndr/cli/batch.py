@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     from streamndr.report.tables.batch import comparison
     from streamndr.study.comparison import systems
     from streamndr.study.corpus import Job
-    from streamndr.study.pairs import find_pairs
+    from streamndr.study.pairs import audio_paths, find_pairs
 
     job = Job(arguments.monitor_options(args), channel=args.channel, trim=args.trim, speech_only=args.speech_only)
     pairs = find_pairs(args.source, args.processed, args.by)
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     check_plot(args.plot)
     check_outputs(
         [args.plot, *(dict.fromkeys([file.target, file.draft]) if file else ())],
-        chain([args.source, args.model], chain.from_iterable(pair.paths() for pair in pairs)),
+        chain([args.source, args.model], audio_paths(pairs)),
     )
 
     outcomes = _score(job, pairs, file, args)

@@ -8,20 +8,17 @@ streamndr score both.wav      (clean on the left, processed on the right)
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from streamndr import catalogue
 from streamndr.cli import LIMIT_BROKEN, OK, arguments
 from streamndr.cli.startup import load_scoring
+from streamndr.options import Options, resolve
 from streamndr.report.encoding import to_csv, to_json
 from streamndr.report.limits import breaches
 from streamndr.report.plots.canvas import check_plot
 from streamndr.report.remarks import remarks
 from streamndr.report.text import say
 from streamndr.saving import check_outputs
-
-if TYPE_CHECKING:
-    from streamndr.options import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from streamndr.options import resolve
-
     # Mistakes are refused before the wait for Numba.
     options = arguments.monitor_options(args)
     resolve(options, streaming=args.speech_only)
@@ -60,13 +55,13 @@ def run(args: argparse.Namespace) -> int:
     for line in remarks(scores, speech_only=args.speech_only, gain_db=args.gain_db or 0) + broken:
         say(line)
     if args.plot:
-        _plot(args, options, scores.seconds / (scores.speech or 1) if args.speech_only else scores.seconds)
+        with_pauses = scores.seconds / (scores.speech or 1) if args.speech_only else scores.seconds
+        _plot(args, options, with_pauses)
     return LIMIT_BROKEN if broken else OK
 
 
-def _plot(args: argparse.Namespace, options: "Options", seconds: float) -> None:
+def _plot(args: argparse.Namespace, options: Options, seconds: float) -> None:
     """Draw each measure's running form, if it has one, and always NDR, whose bands make the map."""
-    from streamndr.options import resolve
     from streamndr.report.plots.score import draw_trace, worst_hops
     from streamndr.scoring import trace
 

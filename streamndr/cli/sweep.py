@@ -33,13 +33,13 @@ def run(args: argparse.Namespace) -> int:
     load_scoring()
     from streamndr.cli.workers import scoring
     from streamndr.report.tables import sweep as report
+    from streamndr.study.pairs import audio_paths, read_manifest
     from streamndr.study.sweep import Sweep
-    from streamndr.study.tables import read_table
 
-    table = read_table(args.table, ["clean", "processed", args.target])
+    table = read_manifest(args.table, args.target)
     sweep = Sweep(table, args.target, args.by, arguments.monitor_options(args), channel=args.channel, trim=args.trim)
     check_plot(args.plot)
-    check_outputs([args.plot], chain([args.table], chain.from_iterable(pair.paths() for pair in sweep.pairs)))
+    check_outputs([args.plot], chain([args.table], audio_paths(sweep.pairs)))
     with scoring(sweep.scorer, sweep.pairs, args) as outcomes:
         surfaces = sweep.surfaces(outcomes)
 

@@ -42,7 +42,7 @@ def _executor(args: argparse.Namespace, pairs: int) -> AbstractContextManager[Ex
     workers = min(args.jobs or executors.core_count(), pairs)
     # Forked workers share no GIL and start at once. Elsewhere each process would have to load Numba.
     if sys.platform != "linux" or threading.active_count() > 1:
-        return executors.local_pool(workers)
+        return executors.thread_pool(workers)
     _load_kernel(args)
     return executors.forked_pool(workers)
 

@@ -9,22 +9,21 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 from streamndr import realtime
+from streamndr.audio.blocks import Samples
 from streamndr.audio.enhancer import Enhancer
 from streamndr.monitor import Monitor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Block = NDArray[np.float32]
-TimedCall = Callable[[Block, Block], int]
+TimedCall = Callable[[Samples, Samples], int]
 """It is given a clean block and a noisy one."""
 
 
 def monitor_push(monitor: Monitor) -> TimedCall:
     """`Monitor.push`, which makes an array for its readings."""
 
-    def timed(clean: Block, noisy: Block) -> int:
+    def timed(clean: Samples, noisy: Samples) -> int:
         start = perf_counter_ns()
         monitor.push(clean, noisy)
         return perf_counter_ns() - start
@@ -36,7 +35,7 @@ def realtime_push(monitor: Monitor, block: int) -> TimedCall:
     """`realtime.push`, as a Python callback makes it."""
     state, out = monitor.state, monitor.allocate(block)
 
-    def timed(clean: Block, noisy: Block) -> int:
+    def timed(clean: Samples, noisy: Samples) -> int:
         start = perf_counter_ns()
         count = realtime.push(state, clean, noisy, out)
         return _if_accepted(count, perf_counter_ns() - start)
@@ -48,7 +47,7 @@ def compiled_push(monitor: Monitor, block: int) -> TimedCall:
     """`realtime.push`, with the clock read on either side of it by compiled code."""
     out, scratch = monitor.allocate(block), np.zeros(1, np.int64)
 
-    def timed(clean: Block, noisy: Block) -> int:
+    def timed(clean: Samples, noisy: Samples) -> int:
         return _if_accepted(*_clocked_push(monitor.state, clean, noisy, out, scratch))
 
     return timed
@@ -58,7 +57,7 @@ def enhancer_call(enhancer: Enhancer) -> TimedCall:
     """The user's own function, without the checks that surround it."""
     nanoseconds = 0
 
-    def clocked(block: Block) -> Any:
+    def clocked(block: Samples) -> Any:
         nonlocal nanoseconds
         start = perf_counter_ns()
         output = enhancer.function(block)
@@ -67,7 +66,7 @@ def enhancer_call(enhancer: Enhancer) -> TimedCall:
 
     checked = dataclasses.replace(enhancer, function=clocked)
 
-    def timed(_: Block, noisy: Block) -> int:
+    def timed(_: Samples, noisy: Samples) -> int:
         checked(noisy.copy())
         return nanoseconds
 
@@ -101,7 +100,7 @@ else:
 
 
 @_njit
-def _clocked_push(state: Any, clean: Block, noisy: Block, out: Any, scratch: Any) -> tuple[int, int]:
+def _clocked_push(state: Any, clean: Samples, noisy: Samples, out: Any, scratch: Any) -> tuple[int, int]:
     start = _now(scratch)
     count = realtime.push(state, clean, noisy, out)
     return count, _now(scratch) - start

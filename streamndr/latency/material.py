@@ -6,8 +6,8 @@ from typing import Unpack
 import numpy as np
 import scipy.signal
 import soundfile
-from numpy.typing import NDArray
 
+from streamndr.audio.blocks import Samples
 from streamndr.audio.demo import SPEECH
 from streamndr.monitor import Monitor
 from streamndr.options import Options
@@ -25,10 +25,10 @@ class Material:
         clean = scipy.signal.resample_poly(speech, rate, native_rate)
         noise = np.random.default_rng(0).standard_normal(len(clean)) * np.std(clean) / 10 ** (SNR_DB / 20)
         self.rate = rate
-        self.clean: NDArray[np.float32] = clean.astype(np.float32)
-        self.noisy: NDArray[np.float32] = (clean + noise).astype(np.float32)
+        self.clean: Samples = clean.astype(np.float32)
+        self.noisy: Samples = (clean + noise).astype(np.float32)
 
-    def blocks(self, size: int, count: int) -> Iterator[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+    def blocks(self, size: int, count: int) -> Iterator[tuple[Samples, Samples]]:
         """Yield blocks that were just written, as a sound card's or an enhancer's are."""
         offsets = np.arange(size)
         for start in range(0, count * size, size):

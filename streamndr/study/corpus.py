@@ -13,7 +13,7 @@ from streamndr.options import Options, resolve
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
 from streamndr.scoring import score
-from streamndr.study.executors import local_pool
+from streamndr.study.executors import thread_pool
 from streamndr.study.pairs import Pair, find_pairs
 from streamndr.study.tables import column_key
 
@@ -48,7 +48,7 @@ def batch(
     """
     job = Job(options, channel=channel, trim=trim, speech_only=speech_only)
     pairs = find_pairs(source, processed)
-    with nullcontext(executor) if executor else local_pool() as pool:
+    with nullcontext(executor) if executor else thread_pool() as pool:
         return [job.row(outcome) for outcome in map_pairs(job.score, pairs, pool)]
 
 

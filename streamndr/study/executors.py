@@ -21,7 +21,7 @@ def core_count() -> int:
 
 
 @contextmanager
-def local_pool(workers: int | None = None) -> Iterator[Executor]:
+def thread_pool(workers: int | None = None) -> Iterator[Executor]:
     """Yield threads, which are safe in any program. Work that has not started is dropped on the way out."""
     pool = ThreadPoolExecutor(workers or core_count())
     try:

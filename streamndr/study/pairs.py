@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -48,8 +48,14 @@ def find_pairs(source: FilePath, processed: Sequence[FilePath], system: str | No
     return from_manifest(read_manifest(source), system)
 
 
-def read_manifest(path: FilePath) -> Table:
-    return read_table(path, ["clean", "processed"])
+def audio_paths(pairs: Iterable[Pair]) -> Iterator[Path]:
+    """Yield every file that these pairs read."""
+    return (path for pair in pairs for path in pair.paths())
+
+
+def read_manifest(path: FilePath, *required: str) -> Table:
+    """Read a table of pairs, which must have any `required` columns too."""
+    return read_table(path, ["clean", "processed", *required])
 
 
 def from_manifest(table: Table, system: str | None = None) -> list[Pair]:
@@ -61,7 +67,7 @@ def from_manifest(table: Table, system: str | None = None) -> list[Pair]:
     else:
         folders = (PurePosixPath(name.replace("\\", "/")).parent for name in processeds)
         systems = [str(folder) if folder.name else manifest.stem for folder in folders]
-    own = {"clean", "processed"} if column_key(system or "system") != "system" else {"clean", "processed", "system"}
+    own = {"clean", "processed", "system"} if column_key(system or "system") == "system" else {"clean", "processed"}
     others: dict[str, int] = {}
     for index, title in enumerate(table.header):
         if column_key(title) not in own and (title or any(row.cells[index] for row in table.rows)):

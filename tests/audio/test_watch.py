@@ -145,7 +145,7 @@ def test_a_rig_mixes_at_the_snr_given_and_never_clips(write, noise, snr_db):
 
 
 def test_the_untreated_mixture_is_monitored_beside_an_enhancer_that_works_in_place(write):
-    path, arguments = (write("a.wav", CLEAN), {"enhancer": "tests.enhancers:quartered_in_place", "block_size": 333})
+    path, arguments = write("a.wav", CLEAN), {"enhancer": "tests.enhancers:quartered_in_place", "block_size": 333}
     clean, processed, noisy = rig_streams(path, **arguments)
     np.testing.assert_array_equal(processed, noisy / 4)
     readings = watched(path, delay=0, **arguments)

@@ -51,10 +51,10 @@ def list_devices() -> list[Device]:
     ]
 
 
-def find_device(wanted: str | int, direction: Direction) -> Device:
+def find_device(wanted: str, direction: Direction) -> Device:
     """Select a device by its number, its name, part of its name or "default"."""
     devices = [device for device in list_devices() if device.channels(direction)]
-    text = str(wanted).strip().casefold()
+    text = wanted.strip().casefold()
     matches = (
         [device for device in devices if text in (str(device.number), device.name.casefold())]
         or [device for device in devices if text == "default" and getattr(device, f"default_{direction}")]

@@ -35,7 +35,7 @@ class BlackBox:
         playback = resources.enter_context(closing(Playback(self.output, self.rate)))
         playback.load(programme)
         blocks = partial(_play, playback, capture)
-        return Source(f"{self.output.name} to {self.input.name}", (playback.rate, capture.rate), blocks, True)
+        return Source(f"{self.output.name} to {self.input.name}", (playback.rate, capture.rate), blocks, is_live=True)
 
     def measure_gain(self, speech: MonoFile, level: Level, mixer: Mixer, settings: Settings) -> float:
         """Play some of the speech without noise, and return the dB that bring it back to its own level."""

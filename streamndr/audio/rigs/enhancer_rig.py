@@ -9,7 +9,7 @@ from streamndr.audio.blocks import Block, Feed, SampleQueue, Source, total_loss
 from streamndr.audio.enhancer import BLOCK_SECONDS, Enhancer
 from streamndr.audio.pairing import pieces
 from streamndr.audio.rigs.mixing import Mixer
-from streamndr.files import mono
+from streamndr.samples import mono
 
 LONGEST_STEP = 0.25
 """An enhancer may be slow, and a run can only stop between steps."""
@@ -32,7 +32,7 @@ class EnhancerRig:
         return Source(title, (self._speech.rate,) * 2, self._blocks, is_live, has_untreated=True)
 
     def _blocks(self, seconds: float) -> Iterator[Block]:
-        lost, suspect = None, 0
+        suspect = 0
         for piece in pieces(self._speech, min(seconds, LONGEST_STEP)):
             clean, noisy = self._mixer.mix(mono(piece.frames, self._channel, self._speech.name))
             self._clean.put(clean)

@@ -14,7 +14,8 @@ from streamndr.audio.blocks import SampleQueue, Samples
 from streamndr.audio.file_feeds import FILE_FRAMES, checked_rate
 from streamndr.audio.paths import is_pipe, name_of
 from streamndr.audio.resampling import Resampler
-from streamndr.files import mono, open_audio, read_blocks
+from streamndr.files import open_audio, read_blocks
+from streamndr.samples import mono
 from streamndr.saving import FilePath
 
 NOISE_SLOPES = {"pink": -1.0, "white": 0.0}
@@ -102,10 +103,11 @@ class Mixer:
 
     def mix(self, speech: Samples) -> tuple[Samples, Samples]:
         """Return the clean speech and the mixture, which is within [-1, 1]."""
-        audible = np.clip(np.nan_to_num(speech * np.float32(self.scale)), -1, 1)
+        clean = speech * np.float32(self.scale)
+        audible = np.clip(np.nan_to_num(clean), -1, 1)
         rms = self._talker.follow(audible) if self._talker else self._rms * self.scale
         noisy = np.clip(audible + np.float32(rms) * self.noise.take(len(speech)), -1, 1)
-        return speech * np.float32(self.scale), noisy
+        return clean, noisy
 
 
 class TalkerLevel:
