@@ -13,12 +13,12 @@ def name_of(path: FilePath) -> str:
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
 
 
-def short_names(*names: str) -> list[str]:
-    """The last part of each path, or as many parts as tell them apart."""
-    parts = [Path(name).parts for name in names]
-    depths = range(1, max(map(len, parts)) + 1)
-    depth = next((depth for depth in depths if len({path[-depth:] for path in parts}) == len(parts)), 1)
-    return [str(Path(*path[-depth:])) for path in parts]
+def comparison_title(clean: str, processed: str) -> str:
+    """Name two files by the last part of each path, or by as many parts as tell them apart."""
+    first, second = Path(processed).parts, Path(clean).parts
+    depths = range(1, max(len(first), len(second)) + 1)
+    depth = next((depth for depth in depths if first[-depth:] != second[-depth:]), 1)
+    return f"{Path(*first[-depth:])} against {Path(*second[-depth:])}"
 
 
 def is_pipe(path: FilePath) -> bool:

@@ -14,7 +14,7 @@ from streamndr.audio.blocks import Feed, Source
 from streamndr.audio.devices.finding import find_device
 from streamndr.audio.enhancer import load_enhancer
 from streamndr.audio.file_feeds import FileFeed, Raw, open_feeds
-from streamndr.audio.paths import STANDARD_INPUT, is_pipe, name_of, short_names
+from streamndr.audio.paths import STANDARD_INPUT, comparison_title, is_pipe, name_of
 from streamndr.audio.raw_formats import RAW_FORMATS
 from streamndr.audio.rigs.enhancer_rig import EnhancerRig
 from streamndr.audio.rigs.mixing import Level, Mixer, MonoFile, Noise
@@ -108,7 +108,7 @@ def _two_files(request: _Request) -> Source:
     clean, processed = request.open_feeds(raw_channels=1)
     blocks = partial(pairing.from_feeds, (clean, processed), request.inputs.get("channel"))
     is_live = any(map(is_pipe, request.paths))
-    title = " against ".join(short_names(processed.name, clean.name))
+    title = comparison_title(clean.name, processed.name)
     return Source(title, (clean.rate, processed.rate), blocks, is_live)
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from streamndr import catalogue
+from streamndr.audio.paths import comparison_title
 from streamndr.cli import LIMIT_BROKEN, OK, arguments
 from streamndr.cli.startup import load_scoring
 from streamndr.options import Options, resolve
@@ -81,5 +82,5 @@ def _plot(args: argparse.Namespace, options: Options, seconds: float) -> None:
         names = resolve(running, streaming=True).names
     thin = partial(worst_hops, seconds=seconds)
     readings = trace(args.clean, args.processed, channel=args.channel, trim=args.trim, bands=True, thin=thin, **running)
-    title = " against ".join(str(Path(*Path(path).parts[-2:])) for path in (args.processed, args.clean) if path)
+    title = comparison_title(args.clean, args.processed) if args.processed else Path(args.clean).name
     draw_trace(args.plot, readings, names, args.limits, title)

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -109,6 +112,15 @@ def test_the_plot_shows_running_forms_and_keeps_a_name_as_text(pair, tmp_path):
     assert result.status == 0
     drawn = (tmp_path / "a.svg").read_text()
     assert all(label in drawn for label in ("NDR", "STOI (live)", "CSII (live)", "Speech removed", "bad{"))
+
+
+def test_the_plots_title_tells_apart_files_whose_folders_have_one_name(pair, tmp_path):
+    files = [tmp_path / system / "test" / "a.wav" for system in ("original", "denoised")]
+    for source, file in zip(pair(), files, strict=True):
+        file.parent.mkdir(parents=True)
+        shutil.copy(source, file)
+    assert commands.run("score", *files, "--plot", tmp_path / "a.svg").status == 0
+    assert f"{Path('denoised/test/a.wav')} against {Path('original/test/a.wav')}" in (tmp_path / "a.svg").read_text()
 
 
 def test_a_score_loads_only_what_it_needs(pair):
