@@ -1,11 +1,14 @@
 import math
 import multiprocessing
+import socket
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 import scipy.stats
 
 import streamndr
+from streamndr.study import executors
 from streamndr.study.comparison import System, differences
 from streamndr.study.pairs import Pair
 from tests import commands, corpora
@@ -38,20 +41,51 @@ def test_any_executor_gives_the_same_rows_and_stays_open(folders, make):
         assert executor.submit(abs, -1).result() == 1
 
 
-def test_a_dask_cluster_gives_the_same_rows(folders):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=1,
+def dask_cluster(workers):
+    return pytest.importorskip("distributed").LocalCluster(
+        n_workers=workers,
         threads_per_worker=2,
         host="127.0.0.1",
         scheduler_port=0,
         dashboard_address=None,
         # Even without a dashboard the scheduler serves its health, by default on every interface.
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    )
+
+
+@pytest.fixture
+def deaf_address():
+    """A port that this test holds, so that nobody listens on it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"tcp://127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_a_dask_cluster_gives_the_same_rows(folders):
+    with dask_cluster(workers=1) as cluster:
         result = commands.run("batch", *folders, "--format", "json", "--scheduler", cluster.scheduler_address)
     assert result.status == 0
     assert result.json() == streamndr.batch(*folders)
+
+
+def test_a_scheduler_that_cannot_be_reached_is_named(folders, deaf_address, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.5)
+    message = commands.refusal("batch", *folders, "--scheduler", deaf_address)
+    assert message.startswith(f"streamndr: Cannot reach a Dask scheduler at {deaf_address}: ")
+
+
+def test_a_scheduler_without_workers_is_not_waited_for(folders, monkeypatch):
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 3)
+    with dask_cluster(workers=0) as cluster:
+        address = cluster.scheduler_address
+        message = commands.refusal("batch", *folders, "--scheduler", address)
+    assert message == f"streamndr: The Dask scheduler at {address} has no workers. Start some first.\n"
+
+
+def test_a_scheduler_without_dask_says_what_to_install(folders, deaf_address, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert 'pip install ".[dask]"' in commands.refusal("batch", *folders, "--scheduler", deaf_address)
 
 
 def test_a_long_corpus_keeps_its_order_across_tasks(folders, tmp_path):
