@@ -6,6 +6,8 @@ The corpus is 4 s clips at 16 kHz in 16-bit WAV, cut from the given speech or th
 Each figure is the quickest run of a fresh process, start-up included, with the kernel already compiled.
 """
 
+from common import BUNDLED_SPEECH, heading, read, row  # isort: skip
+
 import argparse
 import csv
 import io
@@ -16,7 +18,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import scipy.signal
 import soundfile
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -37,8 +38,7 @@ for path in sorted(Path(sys.argv[1]).iterdir()):
 
 
 def write_corpus(root, speech_files, pairs):
-    recordings = (soundfile.read(path, always_2d=True) for path in speech_files)
-    speech = np.concatenate([scipy.signal.resample_poly(audio[:, 0], RATE, rate) for audio, rate in recordings])
+    speech = np.concatenate([read(path, RATE) for path in speech_files])
     random = np.random.default_rng(0)
     folders = root / "clean", root / "noisy"
     for folder in folders:
@@ -58,12 +58,12 @@ def timed(arguments, repeats):
         start = time.perf_counter()
         done = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=True)
         times.append(time.perf_counter() - start)
-    return min(times), np.array([float(row["stoi"]) for row in csv.DictReader(io.StringIO(done.stdout))])
+    return min(times), np.array([float(line["stoi"]) for line in csv.DictReader(io.StringIO(done.stdout))])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("speech", nargs="*", default=[ROOT / "streamndr" / "data" / "speech.flac"])
+    parser.add_argument("speech", nargs="*", default=[BUNDLED_SPEECH])
     parser.add_argument("--pairs", type=int, default=800)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
@@ -72,13 +72,11 @@ def main():
         batch = ["-m", "streamndr", "batch", *folders, "-m", "stoi", "--format", "csv"]
         timed(batch, 1)
         baseline, expected = timed(["-c", PYSTOI_LOOP, *folders], args.repeats)
-        print(f"{args.pairs} pairs of {SECONDS} s at {RATE // 1000} kHz")
-        print(f"{'':28}{'seconds':>8}{'speed-up':>10}{'largest difference':>20}")
-        print(f"{'pystoi loop':28}{baseline:8.2f}")
+        heading(f"{args.pairs} pairs of {SECONDS} s at {RATE // 1000} kHz", "s", "Speed-up", "Largest difference")
+        row("A script that loops over pystoi", baseline, "", "")
         for options in ([], ["--jobs", "1"], ["--delay", "0"]):
             seconds, values = timed(batch + options, args.repeats)
-            label = " ".join(["batch -m stoi", *options])
-            print(f"{label:28}{seconds:8.2f}{baseline / seconds:10.1f}{np.abs(values - expected).max():20.1e}")
+            row(" ".join(["batch -m stoi", *options]), seconds, baseline / seconds, np.abs(values - expected).max())
 
 
 if __name__ == "__main__":

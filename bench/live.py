@@ -1,9 +1,11 @@
 """What `streamndr watch` costs: with the meter on a sound device, and piped on files.
 
-    python -m bench.live [SECONDS]
+    python bench/live.py [SECONDS]
 
 The first part reads /proc, and needs PulseAudio and PortAudio for the tests' private loopback.
 """
+
+from common import heading, quickest, row  # isort: skip
 
 import os
 import pty
@@ -20,9 +22,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For the tests' helpers.
+
 import streamndr
 from streamndr.cli import main
-from streamndr.report.text import columns
 from tests import loopback, signals
 from tests.live import launched
 
@@ -68,22 +71,13 @@ def meter_table(folder, seconds):
     played = signals.write(folder / "played.wav", np.column_stack(signals.pair(24, 48_000)), 48_000)
     keeping = ("--min", "ndr=0.7", "--log", folder / "log.csv", "--record", folder / "run.wav")
     cases = {"default": (), "with an alarm, a log and a recording": keeping, "-m all": ("-m", "all")}
-    rows = [["the meter at 48 kHz", "of a core", "MB at first", "midway", "at last", "audio lost"]]
+    heading("The meter at 48 kHz", "Of a core", "MB at first", "Midway", "At last", "Audio lost")
     with (
         loopback.running() as server,
         launched(played, script=loopback.PLAYER, variables=server.variables, stdout=subprocess.DEVNULL),
     ):
-        rows += [[name, *metered(server, seconds, *options)] for name, options in cases.items()]
-    return columns(rows)
-
-
-def best_time(job):
-    times = []
-    for _ in range(3):
-        began = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - began)
-    return min(times)
+        for name, options in cases.items():
+            row(name, *metered(server, seconds, *options))
 
 
 def decode(path):
@@ -99,24 +93,25 @@ def piped(*words):
 def file_row(folder, rate, suffix):
     both = np.tile(np.column_stack(signals.pair(20, rate)), (FILE_SECONDS // 20, 1))
     path = signals.write(folder / f"both.{suffix}", both, rate, "PCM_16")
-    floor = best_time(lambda: decode(path))
-    jobs = [
+    floor, *times = quickest(
+        lambda: decode(path),
         lambda: list(streamndr.watch(path).updates()),
         lambda: piped(path, "--every", 1),
         lambda: piped(path),
         lambda: piped(path, "--min", "ndr=0.7"),
-    ]
-    return [f"{suffix}, {rate} Hz", f"{1000 * floor:.0f} ms", *(f"{best_time(job) / floor:.1f}x" for job in jobs)]
+    )
+    row(f"{suffix}, {rate} Hz", f"{1000 * floor:.0f} ms", *(f"{taken / floor:.1f}x" for taken in times))
 
 
 def file_table(folder):
-    heads = [f"{FILE_SECONDS} s of stereo", "decoding", "arrays", "--every 1", "JSON lines", "with an alarm"]
-    rows = [file_row(folder, rate, suffix) for suffix in ("flac", "wav") for rate in (16_000, 48_000)]
-    return columns([heads, *rows])
+    heading(f"{FILE_SECONDS} s of stereo", "Decoding", "Arrays", "--every 1", "JSON lines", "With an alarm")
+    for suffix in ("flac", "wav"):
+        for rate in (16_000, 48_000):
+            file_row(folder, rate, suffix)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         if loopback.is_available():
-            print(meter_table(Path(name), float(sys.argv[1]) if sys.argv[1:] else 60), end="\n\n")
-        print(file_table(Path(name)))
+            meter_table(Path(name), float(sys.argv[1]) if sys.argv[1:] else 60)
+        file_table(Path(name))
