@@ -55,7 +55,7 @@ def add_outputs(parser: argparse.ArgumentParser, *, every: float) -> None:
 
 def outputs(args: argparse.Namespace, inputs: Iterable[FilePath | None]) -> "Outputs":
     """Check the outputs before any audio flows."""
-    from streamndr.audio.growing_file import GrowingFile
+    from streamndr.report.growing_file import GrowingFile
     from streamndr.report.live.run import Outputs
 
     check_outputs([args.log, args.record], inputs)

@@ -1,36 +1,46 @@
 """Rows written as they come, so that an interrupted run keeps them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from streamndr.report.encoding import csv_line, to_json
+from streamndr.report.growing_file import GrowingFile
 from streamndr.saving import move_into_place, naming_failures
 
 WriteRow = Callable[[Mapping[str, object]], None]
 
 
+class _Rows:
+    """Encodes one row after another, as CSV or as a JSON list that lacks only its ending."""
+
+    def __init__(self, form: str) -> None:
+        self._form = form
+        self.ending = "\n]\n" if form == "json" else ""
+        self.has_begun = False
+
+    def encode(self, row: Mapping[str, object]) -> str:
+        is_first, self.has_begun = not self.has_begun, True
+        if self._form == "json":
+            return ("[\n" if is_first else ",\n") + to_json(row)
+        return (csv_line(row) if is_first else "") + csv_line(row.values())
+
+
 @contextmanager
 def writing_rows(stream: TextIO, form: str) -> Iterator[WriteRow]:
     """Yield a function that writes a row of CSV or of a JSON list, which is closed however the run ends."""
-    started = False
+    rows = _Rows(form)
 
     def write(row: Mapping[str, object]) -> None:
-        nonlocal started
-        if form == "json":
-            text = (",\n" if started else "[\n") + to_json(row)
-        else:
-            text = ("" if started else csv_line(row)) + csv_line(row.values())
-        started = True
-        stream.write(text)
+        stream.write(rows.encode(row))
         stream.flush()
 
     try:
         yield write
     finally:
-        if started and form == "json":
-            stream.write("\n]\n")
+        if rows.has_begun:
+            stream.write(rows.ending)
 
 
 class RowFile:
@@ -46,13 +56,10 @@ class RowFile:
 
     @contextmanager
     def writing(self) -> Iterator[WriteRow]:
-        form = "json" if self.target.suffix.lower() == ".json" else "csv"
-        with (
-            naming_failures(self.draft),
-            self.draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-            writing_rows(file, form) as write,
-        ):
-            yield write
+        """Yield a function that writes a row. Even on a full disk, the file holds only whole rows."""
+        rows = _Rows("json" if self.target.suffix.lower() == ".json" else "csv")
+        with closing(GrowingFile(self.draft, overwrite=True, ending=rows.ending.encode())) as file:
+            yield lambda row: file.append(rows.encode(row).encode(errors="backslashreplace"))
 
     def commit(self) -> None:
         if self.draft != self.target:

@@ -7,16 +7,13 @@ import numpy as np
 import pytest
 import scipy.io.wavfile
 import scipy.signal
-import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamndr.audio.blocks import Block, Piece, SampleQueue
+from streamndr.audio.blocks import Piece, SampleQueue
 from streamndr.audio.devices import ring
 from streamndr.audio.devices.timekeeper import Timekeeper
-from streamndr.audio.growing_file import GrowingFile
 from streamndr.audio.pairing import from_feeds
-from streamndr.audio.recording import FRAME_BYTES, Recording, wav_header
 from streamndr.audio.resampling import Resampler
 from streamndr.audio.rigs.mixing import TalkerLevel
 from streamndr.audio.wiener import WienerFilter
@@ -62,28 +59,6 @@ def test_a_talkers_level_ignores_room_tone_before_and_after():
     levels = [talker.follow(part.astype(np.float32)) for part in (room, speech, room)]
     assert 20 * np.log10(levels[1] / speech.std()) == pytest.approx(0, abs=1.5)
     assert levels[2] == levels[1]
-
-
-def test_a_recording_is_whole_after_every_block(tmp_path):
-    path = tmp_path / "run.wav"
-    recording = Recording(GrowingFile(path, overwrite=False), (16_000, 16_000))
-    for stop in (1000, 2000):
-        recording.add(Block(SPEECH[stop - 1000 : stop], -SPEECH[stop - 1000 : stop]))
-        expected = np.column_stack([SPEECH, -SPEECH])[:stop]
-        np.testing.assert_array_equal(soundfile.read(path, dtype="float32")[0], expected)
-        np.testing.assert_array_equal(scipy.io.wavfile.read(path)[1], expected)
-    recording.close()
-
-
-def test_a_recording_past_4_gib_opens_at_its_full_length(tmp_path):
-    frames = 5 * 3600 * 48_000
-    with (tmp_path / "night.wav").open("wb") as file:
-        file.write(wav_header(48_000, frames))
-        file.truncate(file.tell() + frames * FRAME_BYTES)
-    info = soundfile.info(tmp_path / "night.wav")
-    (tmp_path / "night.wav").unlink()
-    assert (info.format, info.frames, info.channels) == ("RF64", frames, 2)
-    assert len(wav_header(48_000, frames)) == len(wav_header(48_000, 0))
 
 
 def call_back(memory, frames, flags=0, captured=None, to_play=None):

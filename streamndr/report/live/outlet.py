@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from streamndr.audio.growing_file import write_all
+from streamndr.report.growing_file import write_all
 
 BACKLOG_LETTERS = 1 << 22
 """Several minutes of readings. Past this the run waits for its reader."""

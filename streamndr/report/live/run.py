@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing, redirect_stdout
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from streamndr.audio.growing_file import GrowingFile
-from streamndr.audio.recording import Recording
 from streamndr.audio.session import Session, Update
 from streamndr.report.alarms import Alarms
+from streamndr.report.growing_file import GrowingFile
 from streamndr.report.limits import Limit
 from streamndr.report.live.displays import LineDisplay, MeterDisplay
 from streamndr.report.live.lines import Lines, Thinner
 from streamndr.report.live.outlet import Outlet
+from streamndr.report.live.recording import Recording
 from streamndr.report.meter.layout import Meter
 from streamndr.report.text import moment
 
@@ -74,7 +74,7 @@ class LiveReport:
                     if recording:
                         recording.add(update.block)
                     if log and len(thinned):
-                        log.append(logged.encode(thinned).encode())
+                        log.append_lines(logged.encode(thinned).encode())
                     if narrate and (caption := narrate(update)):
                         display.caption(caption)
                     for line in self._news(update):

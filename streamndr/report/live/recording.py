@@ -9,13 +9,15 @@ import struct
 import numpy as np
 
 from streamndr.audio.blocks import Block, SampleQueue, Samples
-from streamndr.audio.growing_file import GrowingFile
 from streamndr.audio.resampling import Resampler
+from streamndr.report.growing_file import GrowingFile
 
 FRAME_BYTES = 8
 LARGEST_RIFF = 0xFFFF_FFFF
 LONGEST_WAIT = 0.5
 """Seconds that one stream waits for the other, before silence makes up the difference."""
+LONGEST_WRITE = 0.5
+"""Seconds. A full disk loses the whole of the write that did not fit."""
 
 
 class Recording:
@@ -47,9 +49,16 @@ class Recording:
             shorter.put(np.zeros(len(longer) - len(shorter), np.float32))
         if count := len(shorter):
             frames = np.stack([waiting.take(count) for waiting in self._waiting], axis=1, dtype="<f4")
-            self._file.append((b"" if self._frames else wav_header(self._rate, 0)) + frames.tobytes())
-            self._frames += count
-            self._file.rewrite_start(wav_header(self._rate, self._frames))
+            step = round(LONGEST_WRITE * self._rate)
+            for start in range(0, count, step):
+                self._append(frames[start : start + step])
+
+    def _append(self, frames: Samples) -> None:
+        if not self._file.size:
+            self._file.append(wav_header(self._rate, 0))
+        self._file.append(frames.tobytes())
+        self._frames += len(frames)
+        self._file.rewrite_start(wav_header(self._rate, self._frames))
 
 
 def wav_header(rate: int, frames: int) -> bytes:
