@@ -1,6 +1,7 @@
 """Opens and reads audio files through soundfile, with errors that name the file and the fix."""
 
 import os
+import select
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +29,10 @@ def open_audio(source: str | os.PathLike[str] | int, name: str | None = None) ->
         if Path(source).is_dir():
             raise ValueError(f"{name} is a folder. Name an audio file.")
         # By descriptor, soundfile ignores the suffix, and a missing file raises FileNotFoundError.
-        return _ForwardFile(os.open(source, os.O_RDONLY | getattr(os, "O_BINARY", 0)), closefd=True)
+        descriptor = os.open(source, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        if Path(source).is_fifo():  # soundfile would wait for the header with a lock that all files share.
+            select.select([descriptor], [], [])
+        return _ForwardFile(descriptor, closefd=True)
     except soundfile.LibsndfileError as error:
         raise _unreadable(name, error) from None
 

@@ -14,6 +14,8 @@ from streamndr.model import Model, load_model
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 LONGEST_WINDOW = 4_096
 LONGEST_DELAY = 60.0
+LONGEST_MISSING = 1.0
+"""Seconds of clean that processed may lack. More suggests an enhancer that crashed."""
 _PAPER = {"k_frames": 192, "l_frames": 192, "snr_u_db": 4.0}
 
 
@@ -77,11 +79,11 @@ def resolve(options: Options, *, streaming: bool, max_delay: float = 1.0) -> Set
     return Settings(
         measures=measures,
         delay=_delay(given.get("delay", "auto")),
-        max_delay=_number("max_delay", given["max_delay"], 0, LONGEST_DELAY, "s"),
-        gain_db=_number("gain_db", given["gain_db"], -100, 100, "dB"),
-        k_frames=_whole("k_frames", given["k_frames"], 1, LONGEST_WINDOW, "frames"),
-        l_frames=_whole("l_frames", given["l_frames"], 1, LONGEST_WINDOW, "frames"),
-        snr_u_db=_number("snr_u_db", given["snr_u_db"], 0.01, 100, "dB"),
+        max_delay=checked_number("max_delay", given["max_delay"], 0, LONGEST_DELAY, "s"),
+        gain_db=checked_number("gain_db", given["gain_db"], -100, 100, "dB"),
+        k_frames=checked_whole("k_frames", given["k_frames"], 1, LONGEST_WINDOW, "frames"),
+        l_frames=checked_whole("l_frames", given["l_frames"], 1, LONGEST_WINDOW, "frames"),
+        snr_u_db=checked_number("snr_u_db", given["snr_u_db"], 0.01, 100, "dB"),
         model=model,
     )
 
@@ -91,7 +93,7 @@ def resolve_rates(sample_rate: Any) -> tuple[int, int]:
     pair = sample_rate if isinstance(sample_rate, tuple | list) else (sample_rate, sample_rate)
     if len(pair) != 2:
         raise ValueError(f"sample_rate must be one rate or a (clean, processed) pair, not {sample_rate!r}.")
-    clean, processed = (_whole("sample_rate", rate, LOWEST_RATE, HIGHEST_RATE, "Hz") for rate in pair)
+    clean, processed = (checked_whole("sample_rate", rate, LOWEST_RATE, HIGHEST_RATE, "Hz") for rate in pair)
     return clean, processed
 
 
@@ -105,13 +107,13 @@ def _set_by(model: Model, given: dict[str, Any]) -> dict[str, Any]:
 
 def _delay(value: Any) -> float | None:
     if not isinstance(value, str):
-        return _number("delay", value, -LONGEST_DELAY, LONGEST_DELAY, "s")
+        return checked_number("delay", value, -LONGEST_DELAY, LONGEST_DELAY, "s")
     if value != "auto":
         raise ValueError(f'delay must be "auto" or a number of seconds, not {value!r}.')
     return None
 
 
-def _number(name: str, value: Any, lowest: float, highest: float, unit: str) -> float:
+def checked_number(name: str, value: Any, lowest: float, highest: float, unit: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float | Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     if not lowest <= (number := cast("float", value)) <= highest:
@@ -119,8 +121,8 @@ def _number(name: str, value: Any, lowest: float, highest: float, unit: str) -> 
     return float(number)
 
 
-def _whole(name: str, value: Any, lowest: int, highest: int, unit: str) -> int:
-    number = _number(name, value, lowest, highest, unit)
+def checked_whole(name: str, value: Any, lowest: int, highest: int, unit: str) -> int:
+    number = checked_number(name, value, lowest, highest, unit)
     if number != math.floor(number):
         raise ValueError(f"{name} must be a whole number from {lowest} to {highest} {unit}, not {value}.")
     return int(number)

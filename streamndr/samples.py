@@ -13,6 +13,8 @@ _READABLE = tuple(map(np.dtype, (np.float32, np.float64, np.int16)))
 
 def as_signal(signal: ArrayLike, name: str) -> Samples:
     """Check a signal's type and shape, without copying it."""
+    if isinstance(signal, bytes | bytearray) or (isinstance(signal, memoryview) and signal.format == "B"):
+        raise TypeError(f"{name} is bare bytes. Say what they hold, as in numpy.frombuffer(data, numpy.int16).")
     try:
         array = np.asarray(signal)
     except ValueError:

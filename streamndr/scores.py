@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from streamndr.dsp.frame import FRAME, HOP, RATE
 from streamndr.kernel.engine import Engine
@@ -26,6 +26,8 @@ class Scores(Mapping[str, float]):
     speech: float
     """The share of the readings that were `active`."""
     bad_samples: int
+    skipped: float = field(default=0.0, repr=False)
+    """The seconds of clean that had no counterpart, as processed began early or dropped audio."""
 
     def __getitem__(self, name: str) -> float:
         return self._values[name]
@@ -43,17 +45,16 @@ class Scores(Mapping[str, float]):
         return f"Scores({', '.join(items)})"
 
     def as_dict(self) -> dict[str, float]:
-        """Return the measures and the attributes in one flat dictionary."""
-        return self._values | {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        """Return the measures and the attributes but `skipped` in one flat dictionary."""
+        return self._values | {column.name: getattr(self, column.name) for column in fields(self)[1:] if column.repr}
 
 
 def summaries(engine: Engine, names: Iterable[str], *, speech_only: bool = False) -> dict[str, float]:
     """Return the summary so far of each name. Without any clean signal, all are undefined."""
     results = engine.results
-    tally = results.speech if speech_only else results.scored
-    if engine.analyses and not tally.clean_energy:
+    if engine.analyses and not results.scored.clean_energy:
         return dict.fromkeys(names, math.nan)
-    summary = tally.mean if speech_only else results.summary
+    summary = results.speech.mean if speech_only else results.summary
     return {name: summary(SLOTS[name]) for name in names}
 
 
@@ -72,4 +73,5 @@ def describe(engine: Engine, values: dict[str, float], model: Model | None, *, s
         seconds=(HOP * frames + (FRAME - HOP if frames and not speech_only else 0)) / RATE,
         speech=results.active_frames / results.scored.frames if results.scored.frames else math.nan,
         bad_samples=timeline.clean.bad_samples + timeline.processed.bad_samples,
+        skipped=timeline.passed_over,
     )

@@ -206,3 +206,33 @@ def test_no_reader_locks_on_another(shared):
     for index, clean in enumerate(readers):
         for processed in readers[:index]:
             assert not streamndr.score(clean, processed, RATE, trim=True).locked
+
+
+@pytest.mark.parametrize("muted_at", np.arange(6, 9, 0.25))
+def test_a_mute_in_a_looped_recording_is_not_a_jump_of_one_loop(muted_at):
+    clean = np.tile(signals.speech(3, start=1), 7)
+    processed = signals.mute(signals.delayed(signals.mix(clean, 15), 320), RATE, muted_at, muted_at + 5)
+    assert set(streamndr.trace(clean, processed, RATE)["delay"]) == {0.02}
+
+
+@pytest.mark.parametrize("delay", [0.006, 0.01, 0.2])
+def test_crosstalk_does_not_stand_in_for_muted_output(delay):
+    clean = signals.speech(20)
+    late = signals.delayed(signals.mix(clean, 15), round(delay * RATE))[: len(clean)]
+    processed = signals.mute(late, RATE, 6, 14) + clean / 1000
+    for readings in monitored(clean, processed)[1], streamndr.trace(clean, processed, RATE):
+        assert set(readings["delay"][readings["locked"]]) == {delay}
+
+
+def test_an_echo_as_loud_as_the_speech_does_not_prevent_a_lock():
+    clean = signals.speech(10)
+    direct = signals.delayed(signals.mix(clean, 10), 4_800)
+    processed = direct + np.roll(direct, 960)
+    for readings in monitored(clean, processed)[1], streamndr.trace(clean, processed, RATE):
+        assert set(readings["delay"][readings["time"] > 3]) in ({0.3}, {0.36})
+
+
+def test_scores_say_how_much_clean_speech_had_no_counterpart():
+    clean = signals.speech(14)
+    assert streamndr.score(clean, jumped(clean, 6, -2)[RATE:], RATE).skipped == pytest.approx(3, abs=1e-3)
+    assert streamndr.score(clean, jumped(clean, 6, 2), RATE).skipped == 0

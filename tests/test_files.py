@@ -1,6 +1,8 @@
 """Scoring files: every format that users bring, and plain errors for the rest."""
 
+import os
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -154,3 +156,19 @@ def test_a_bad_sample_in_a_file_is_refused_with_its_time(pair, paths):
 def test_a_rate_that_contradicts_the_files_is_refused(paths):
     with pytest.raises((TypeError, ValueError), match="rate"):
         streamndr.score(*paths, 8000)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no FIFOs")
+def test_two_fifos_that_one_writer_feeds_score_as_their_files_do(tmp_path):
+    files = [signals.write(tmp_path / f"{side}.wav", samples) for side, samples in enumerate(signals.pair(4))]
+    fifos = [file.with_suffix(".fifo") for file in files]
+    for fifo in fifos:
+        os.mkfifo(fifo)
+
+    def feed_processed_first():
+        with fifos[0].open("wb") as clean, fifos[1].open("wb") as processed:
+            processed.write(files[1].read_bytes())
+            clean.write(files[0].read_bytes())
+
+    threading.Thread(target=feed_processed_first, daemon=True).start()
+    assert streamndr.score(*fifos).as_dict() == streamndr.score(*files).as_dict()

@@ -228,3 +228,11 @@ def test_pesq_says_how_to_install_it_when_it_is_missing(pair, monkeypatch):
     with pytest.raises(ImportError, match=r"pip install .*pesq"):
         streamndr.score(*pair, RATE, measures="pesq")
     assert "pesq" not in streamndr.score(*pair, RATE, measures="all")
+
+
+@pytest.mark.parametrize("wrap", [bytes, bytearray, memoryview])
+def test_bare_bytes_are_refused_and_not_guessed_at(wrap):
+    pcm = wrap((signals.speech(1) * 2**15).astype(np.int16).tobytes())
+    for call in streamndr.Monitor(16_000).push, lambda *pair: streamndr.score(*pair, 16_000):
+        with pytest.raises(TypeError, match="frombuffer"):
+            call(pcm, pcm)

@@ -208,3 +208,9 @@ def test_whole_signal_measures_are_refused_where_running_values_are_needed(pair,
         streamndr.trace(*pair, RATE, measures=[name])
     with pytest.raises(ValueError, match=message):
         streamndr.score(*pair, RATE, measures=[name], speech_only=True)
+
+
+def test_the_level_over_speech_leaves_out_the_noise_of_a_pause():
+    clean = np.concatenate([signals.speech(1.6), signals.noise(48_000, level_db=-70)])
+    scores = streamndr.score(clean, signals.mix(clean, 10), 16_000, delay=0, speech_only=True)
+    assert scores.level_db == pytest.approx(0, abs=0.3)

@@ -19,6 +19,8 @@ class Timeline(Struct):
     """The delay in use, in seconds. It is made of whole input samples."""
     residue: float
     """While the delay drifts, the seconds of it that whole samples could not take up."""
+    passed_over: float
+    """The seconds of clean that the start and the jumps have skipped."""
     locked: bool
     stepped: bool
     """The delay has just changed."""
@@ -28,7 +30,7 @@ class Timeline(Struct):
 
     def __init__(self, clean: Stream, processed: Stream) -> None:
         self.clean, self.processed = clean, processed
-        self.delay = self.residue = 0.0
+        self.delay = self.residue = self.passed_over = 0.0
         self.locked = self.stepped = self.jumped = self.ended = False
 
     def begin_at(self, seconds: float) -> None:
@@ -46,7 +48,9 @@ class Timeline(Struct):
         if samples:
             stream.skipped += samples
             self.stepped = True
-            self.jumped |= samples > JUMP * stream.rate
+            if samples > JUMP * stream.rate:
+                self.jumped = True
+                self.passed_over += max(self.delay - seconds, 0.0)
             # In whole numbers, so that equal skips give exactly zero however large they grow.
             lead = self.processed.skipped * self.clean.rate - self.clean.skipped * self.processed.rate
             self.delay = lead / (self.clean.rate * self.processed.rate)

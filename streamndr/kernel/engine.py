@@ -106,7 +106,7 @@ class Engine(Struct):
         step_all(self.measures)
         self.predictor.step(results.values)
         self.readiness.step(frame, self.activity.active)
-        results.close_frame(frame, self.readiness.ready, self.activity.active)
+        results.close_frame(frame, self.readiness.ready, self.activity)
         results.values[_TIME], results.values[_DELAY] = frame.time(), timeline.delay
         self.locked = timeline.locked
         if self.rows.size:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from streamndr import catalogue
+from streamndr.dsp.activity import Activity
 from streamndr.dsp.bands import BAND_LANES
 from streamndr.dsp.frame import Frame
 from streamndr.native.compiler import compiled
@@ -39,8 +40,7 @@ class Tally(Struct):
         return self.sums.item(slot) / count if count else math.nan
 
     @compiled
-    def add_frame(self, frame: Frame) -> None:
-        self.frames += 1
+    def add_energy(self, frame: Frame) -> None:
         self.clean_energy += frame.clean_energy
         self.processed_energy += frame.processed_energy
 
@@ -64,7 +64,7 @@ class Results(Struct):
     values: Doubles
     scored: Tally
     speech: Tally
-    """The running values of the frames that were ready and active."""
+    """The running values of the frames that were ready and active, and the energy of those that were speech."""
     active_frames: int
 
     def __init__(self) -> None:
@@ -99,12 +99,15 @@ class Results(Struct):
         self.scored.sums[slot], self.scored.counts[slot] = value, 1
 
     @compiled
-    def close_frame(self, frame: Frame, ready: bool, active: bool) -> None:
-        self.scored.add_frame(frame)
-        self.active_frames += active
-        if ready and active:
+    def close_frame(self, frame: Frame, ready: bool, activity: Activity) -> None:
+        self.scored.frames += 1
+        self.scored.add_energy(frame)
+        self.active_frames += activity.active
+        if activity.speech:  # A frame stays active well into a pause, where it holds only noise.
+            self.speech.add_energy(frame)
+        if ready and activity.active:
             speech, values = self.speech, load(self.values, 0, _WIDTH)
-            speech.add_frame(frame)
+            speech.frames += 1
             store(speech.sums, 0, load(speech.sums, 0, _WIDTH) + where(defined(values), values, 0))
             counts = load(speech.counts, 0, _WIDTH)
             store(speech.counts, 0, where(defined(values), counts + 1, counts))
@@ -112,4 +115,5 @@ class Results(Struct):
     @compiled
     def start_over(self) -> None:
         self.scored.clear()
+        self.speech.clear()
         self.active_frames = 0

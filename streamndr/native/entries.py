@@ -89,4 +89,4 @@ def _without_garbage_collection() -> Iterator[None]:
 @cache
 def _announce() -> None:
     if sys.stderr:
-        print("streamndr: compiling for this machine, which takes a few seconds, once.", file=sys.stderr)
+        print("streamndr: compiling for this machine, which takes a few seconds.", file=sys.stderr)

@@ -20,11 +20,10 @@ from streamndr.native.memory import Blueprint
 from streamndr.offline.passes import Pass, Thinning
 from streamndr.offline.recordings import Pair
 from streamndr.offline.survey import survey
-from streamndr.options import Settings
+from streamndr.options import LONGEST_MISSING, Settings
 from streamndr.scores import summaries
 
 SHORTEST = 0.25
-_LONGEST_MISSING = 1.0
 _LONGEST_KEPT = 128  # Seconds.
 
 
@@ -122,7 +121,7 @@ class Job:
                 f"{clean.name} and {processed.name} have {math.floor(max(common, 0) * 1000) / 1000} s in common. "
                 f"Scoring needs at least {SHORTEST} s."
             )
-        if clean_seconds - aligned_end > _LONGEST_MISSING + 1e-9 and not trim:
+        if clean_seconds - aligned_end > LONGEST_MISSING + 1e-9 and not trim:
             raise ValueError(
                 f"{processed.name} ends {clean_seconds - aligned_end:.2f} s before {clean.name} does. "
                 "To score only the common part, use trim=True or --trim."

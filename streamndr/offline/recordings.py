@@ -2,8 +2,9 @@
 
 import operator
 import os
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,7 +44,10 @@ def open_pair(clean: Source, processed: Source | None, sample_rate: Any, channel
     if channel is not None and operator.index(channel) < 0:
         raise ValueError(f"channel must be 0 or more, not {channel}.")
     if processed is not None:
-        return _open(clean, "clean", rates[0], channel), _open(processed, "processed", rates[1], channel)
+        open_processed: Callable[[], Recording] = partial(_open, processed, "processed", rates[1], channel)
+        if _is_pipe(clean) and _is_pipe(processed):  # One program may feed both, so neither can wait its turn.
+            open_processed = _begin(open_processed).result
+        return _open(clean, "clean", rates[0], channel), open_processed()
     both = _open(clean, "the input", rates[0], None)
     if both.channels != 2 or channel is not None:
         problem = f"{both.name} has {both.channels} channel(s)" if channel is None else "a channel was chosen"
@@ -60,11 +64,31 @@ def open_pair(clean: Source, processed: Source | None, sample_rate: Any, channel
 def _open(source: Source, role: str, rate: int | None, channel: int | None) -> Recording:
     if isinstance(source, str | os.PathLike):
         return _open_file(os.fspath(source), role, rate, channel)
+    if hasattr(source, "read"):
+        raise TypeError(f"{role} is an open file. Give its path, or its samples as an array.")
     if rate is None:
         raise TypeError(f"{role} is an array, so give its sample_rate.")
     signal = as_signal(source, role)
     channels = signal.shape[1] if signal.ndim == 2 else 1
     return Recording(role, rate, channels, len(signal) / rate, partial(_slices, signal), channel)
+
+
+def _is_pipe(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_fifo()
+
+
+def _begin(opening: Callable[[], Recording]) -> Future[Recording]:
+    """Run on a thread that cannot keep the process alive, as an executor's would if no writer ever came."""
+    opened: Future[Recording] = Future()
+
+    def run() -> None:
+        try:
+            opened.set_result(opening())
+        except Exception as error:
+            opened.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return opened
 
 
 def _slices(signal: Samples) -> Iterator[Samples]:
@@ -80,7 +104,7 @@ def _open_file(path: str, role: str, stated_rate: int | None, channel: int | Non
         if stated_rate not in (None, rate):
             raise ValueError(f"{path} is at {rate} Hz, but sample_rate says {stated_rate}. Leave it out.")
         read: Callable[[], Iterator[Samples]] = partial(_decode, path)
-        if frames * channels < _LONGEST_KEPT or Path(path).is_fifo():  # A pipe can be read only once.
+        if frames * channels < _LONGEST_KEPT or _is_pipe(path):  # A pipe can be read only once.
             kept = list(read_blocks(file, _BLOCK, path))
             read, frames = kept.__iter__, sum(map(len, kept))
         elif frames > _UNKNOWN_LENGTH:

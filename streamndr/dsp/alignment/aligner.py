@@ -6,6 +6,7 @@ import numpy as np
 
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
+from streamndr.dsp.alignment.faintness import Faintness
 from streamndr.dsp.alignment.probe import PROBE_HISTORY, Probe
 from streamndr.dsp.alignment.tracker import Tracker, plainest
 from streamndr.dsp.alignment.waveforms import NOTHING, STRONG, Sighting, WaveformSearch
@@ -23,6 +24,7 @@ _SEARCH_EVERY = 8  # Hops.
 _SPEECH_TO_PROBE, _CONTRAST_TO_PROBE = 48, 1.5
 _CONTRAST_TO_TRUST, _HOPS_TO_TRUST = 2.5, 40  # For a peak that the waveforms do not confirm.
 _FRAMES_PER_SIGHTING, _FRAMES_TO_GIVE_UP = 16, 64
+_GAIN_TO_JUMP = 4.0  # Perfect matches.
 _PROBE_FRAMES_PER_HOP = 4
 _LAST_TRIES = 8
 _RECENT_FRAMES = 250
@@ -41,6 +43,7 @@ def history_in_hops(max_delay: float) -> int:
 class Aligner(Plugin):
     frame: Frame
     activity: Activity
+    faintness: Faintness
     envelopes: EnvelopeSearch
     probe: Probe
     """Checks the envelopes' best lag against the waveforms."""
@@ -64,7 +67,7 @@ class Aligner(Plugin):
 
     def __init__(self, frame: Frame, activity: Activity, max_delay: float) -> None:
         super().__init__()
-        self.frame, self.activity = frame, activity
+        self.frame, self.activity, self.faintness = frame, activity, Faintness()
         self.envelopes = EnvelopeSearch(reach_in_hops(max_delay))
         self.probe, self.held = Probe(frame, self.envelopes), 0
         self.waveforms, self.has_waveform, self.tracker = WaveformSearch(), False, Tracker()
@@ -75,7 +78,8 @@ class Aligner(Plugin):
     @compiled
     def step(self) -> None:
         frame, timeline = self.frame, self.frame.timeline
-        self.envelopes.step(frame, self.activity)
+        self.faintness.step(frame, self.activity.speech)
+        self.envelopes.step(frame, self.activity, self.faintness.now)
         self.probe.advance(_PROBE_FRAMES_PER_HOP)
         sighting = NOTHING
         searches = frame.index % _SEARCH_EVERY == 0 and self.envelopes.speech_hops >= _SPEECH_TO_PROBE
@@ -95,7 +99,7 @@ class Aligner(Plugin):
         if self.frame.timeline.locked or not envelopes.speech_hops:
             return
         lag = envelopes.best_lag()
-        is_clear = envelopes.speech_hops >= _SPEECH_TO_PROBE and envelopes.contrast(lag) >= _CONTRAST_TO_TRUST
+        is_clear = envelopes.speech_hops >= _SPEECH_TO_PROBE and envelopes.contrasts(lag)[0] >= _CONTRAST_TO_TRUST
         by_envelope = self._by_envelope(lag) if is_clear else NOTHING
         for _ in range(_LAST_TRIES):
             probe.begin(lag, PROBE_HISTORY)
@@ -117,8 +121,9 @@ class Aligner(Plugin):
         """Look at every lag. While `_watch` keeps confirming the delay, there is never enough speech for this."""
         envelopes, probe = self.envelopes, self.probe
         lag = envelopes.best_lag()
-        contrast = envelopes.contrast(lag)
-        if contrast < _CONTRAST_TO_PROBE:
+        contrast, one_sided_contrast = envelopes.contrasts(lag)
+        # An echo is a rival on one side only. It must not prevent a lock, but nor must it cause a jump.
+        if (contrast if self.frame.timeline.locked else one_sided_contrast) < _CONTRAST_TO_PROBE:
             probe.running = False
             return NOTHING
         if not probe.is_near(lag):
@@ -150,8 +155,10 @@ class Aligner(Plugin):
         is_waveform, change = sighting.error < ENVELOPE_ERROR, abs(sighting.delay - frame.timeline.delay)
         if not frame.timeline.locked:
             self._lock(sighting, 0.0)
+        elif change > JUMP and self.faintness.in_speech:
+            self.probe.running = False
         elif from_search and change > (HOP_SECONDS if is_waveform and self.has_waveform else 3 * HOP_SECONDS):
-            self._lock(sighting, frame.centre(self.envelopes.change_point(frame, self.probe.lag)))
+            self._consider_jump(sighting)
         elif is_waveform == self.has_waveform and tracker.update(sighting):
             if tracker.has_moved():
                 self._begin_following()
@@ -165,6 +172,15 @@ class Aligner(Plugin):
                 self._record(sighting, math.nan)
         else:
             self._consider_stray(sighting, change)
+
+    @compiled
+    def _consider_jump(self, sighting: Sighting) -> None:
+        """Jump, unless what matches over there matched here too, as in a recording that is looped."""
+        hop, gain = self.envelopes.change_point(self.frame, self.probe.lag)
+        if gain > _GAIN_TO_JUMP:
+            self._lock(sighting, self.frame.centre(hop))
+        else:
+            self.probe.running = False
 
     @compiled
     def _consider_stray(self, sighting: Sighting, change: float) -> None:
@@ -214,6 +230,7 @@ class Aligner(Plugin):
         self.log[at], self.log[at + 1], self.log[at + 2] = sighting
         self.log[at + 3] = since
         self.logged += 1
+        self.faintness.accept()
         self.stray_delay = math.nan
         self._begin_search()
 

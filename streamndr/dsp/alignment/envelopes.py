@@ -89,11 +89,11 @@ class EnvelopeSearch(Struct):
         self.first_hop, self.covered, self.speech_hops = hop, 0, 0
 
     @compiled
-    def step(self, frame: Frame, activity: Activity) -> None:
+    def step(self, frame: Frame, activity: Activity, is_faint: bool) -> None:
         hop, speech = frame.index, activity.may_be_speech
         clean, processed = load(frame.bands, 0, BAND_LANES), load(frame.bands, BAND_LANES, BAND_LANES)
         self.clean.add(clean, hop, frame.age, 1.0 if speech else 0.0)
-        self.processed.add(processed, hop, frame.age, 1.0)
+        self.processed.add(processed, hop, frame.age, 0.0 if is_faint else 1.0)
         self.speech_hops += activity.speech
         if speech:
             self.last_speech = hop
@@ -127,11 +127,12 @@ class EnvelopeSearch(Struct):
         return highest(self.correlation, self.zero + first, self.zero + last + 1)
 
     @compiled
-    def contrast(self, lag: int) -> float:
-        """Return how many times higher a peak is than its rivals."""
+    def contrasts(self, lag: int) -> tuple[float, float]:
+        """Return how many times higher a peak is than all its rivals, and than those on its weaker side."""
         earlier = self._highest(lag - _NEIGHBOURHOOD, lag - _PEAK_WIDTH - 1)
         later = self._highest(lag + _PEAK_WIDTH + 1, lag + _NEIGHBOURHOOD)
-        return float(self.correlation[self.zero + lag]) / max(earlier, later, _LEAST_RIVAL)
+        height = float(self.correlation[self.zero + lag])
+        return height / max(earlier, later, _LEAST_RIVAL), height / max(min(earlier, later), _LEAST_RIVAL)
 
     @compiled
     def refine(self, lag: int) -> float:
@@ -148,8 +149,8 @@ class EnvelopeSearch(Struct):
         return bool(total(features * features) > 0)
 
     @compiled
-    def change_point(self, frame: Frame, lag: int) -> int:
-        """Return the hop from which `lag` fits better than lag 0 does."""
+    def change_point(self, frame: Frame, lag: int) -> tuple[int, float]:
+        """Return the hop from which `lag` fits better than lag 0 does, and by how much in all."""
         newest = frame.index - abs(lag)
         best_hop, best_gain, gain = newest, 0.0, 0.0
         for hop in range(newest, max(newest - LOOK_BACK, frame.index - frame.age), -1):
@@ -157,7 +158,7 @@ class EnvelopeSearch(Struct):
             gain += total(moved - self.clean.at(hop) * self.processed.at(hop))
             if gain > best_gain:
                 best_hop, best_gain = hop, gain
-        return best_hop
+        return best_hop, best_gain
 
 
 @unrolled
