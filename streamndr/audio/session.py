@@ -99,8 +99,8 @@ class Session:
         return self.monitor.summary(speech_only=True)
 
     def untreated_summary(self) -> Scores | None:
-        """The same for what an enhancer was given, or None if there is no enhancer."""
-        return self._untreated.monitor.summary(speech_only=True) if self._untreated else None
+        """The means over the same readings for what an enhancer was given, or None if there is no enhancer."""
+        return self._untreated.summary() if self._untreated else None
 
     def stop(self) -> None:
         """End the iteration after its present step. Safe from another thread or a signal handler."""

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr.audio.readings import Readings, in_speech
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.limits import Limit
-from streamndr.report.readings import Readings, in_speech
 from streamndr.report.text import moment
 
 RELEASE_SECONDS = 2.0

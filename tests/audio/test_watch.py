@@ -144,6 +144,14 @@ def test_a_rig_mixes_at_the_snr_given_and_never_clips(write, noise, snr_db):
     assert len(clean) == len(CLEAN)
 
 
+@pytest.mark.parametrize("seconds", [4, 10])
+def test_an_enhancer_that_does_nothing_gains_and_loses_nothing(seconds):
+    options = {"measures": "ndr,c_short", "model": "stoi-ieee", "duration": seconds}
+    with streamndr.watch(signals.SPEECH_FILE, enhancer=enhancers.unchanged, **options) as session:
+        list(session.updates())
+        assert dict(session.untreated_summary()) == pytest.approx(dict(session.summary()), abs=1e-6)
+
+
 def test_the_untreated_mixture_is_monitored_beside_an_enhancer_that_works_in_place(write):
     path, arguments = write("a.wav", CLEAN), {"enhancer": "tests.enhancers:quartered_in_place", "block_size": 333}
     clean, processed, noisy = rig_streams(path, **arguments)

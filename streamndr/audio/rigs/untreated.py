@@ -1,13 +1,14 @@
 """What an enhancer was given, monitored beside what it returned."""
 
-from typing import Any
+import dataclasses
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamndr.audio.blocks import Block
+from streamndr.audio.readings import Readings, in_speech
 from streamndr.monitor import Monitor
 from streamndr.options import Options
+from streamndr.scores import Scores
 
 PREFIX = "untreated_"
 
@@ -21,6 +22,7 @@ class Untreated:
         own_fields = [(name, main.dtype[name]) for name in main.dtype.names or ()]
         self.dtype = np.dtype(own_fields + [(PREFIX + name, np.float64) for name in main.names])
         self._unclaimed = np.empty(0, self.monitor.dtype)
+        self._sums, self._counts = np.zeros((2, len(main.settings.measures)))
 
     def push(self, block: Block) -> None:
         self._keep(self.monitor.push(block.clean, block.untreated))
@@ -28,7 +30,7 @@ class Untreated:
     def finish(self) -> None:
         self._keep(self.monitor.finish())
 
-    def beside(self, readings: NDArray[Any]) -> NDArray[Any]:
+    def beside(self, readings: Readings) -> Readings:
         """Add to each reading the untreated values at its time. They come sooner, by the enhancer's delay."""
         joined = np.empty(len(readings), self.dtype)
         if not len(readings):
@@ -39,7 +41,22 @@ class Untreated:
         for name in self.monitor.names:
             joined[PREFIX + name] = self._unclaimed[name][matches]
         self._unclaimed = self._unclaimed[matches[-1] :]
+        self._tally(joined[in_speech(joined)])
         return joined
 
-    def _keep(self, readings: NDArray[Any]) -> None:
+    def summary(self) -> Scores:
+        """Each measure's mean over the first monitor's speech. This one has no delay to find, and is ready sooner."""
+        settings = self.monitor.settings
+        means = self._sums / np.where(self._counts, self._counts, np.nan)
+        values = dict(zip(settings.measures, means.tolist(), strict=True))
+        if settings.model:
+            values["predicted"] = settings.model.predict(values)
+        return dataclasses.replace(self.monitor.summary(speech_only=True), _values=values)
+
+    def _tally(self, speech: Readings) -> None:
+        values = np.array([speech[PREFIX + name] for name in self.monitor.settings.measures])
+        self._sums += np.nansum(values, axis=1)
+        self._counts += np.sum(~np.isnan(values), axis=1)
+
+    def _keep(self, readings: Readings) -> None:
         self._unclaimed = np.concatenate([self._unclaimed, readings], dtype=self.monitor.dtype)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamndr.audio.demo import STAGES, Stage, stage_at
+from streamndr.audio.readings import Readings, in_speech
 from streamndr.audio.session import Session, Update
-from streamndr.report.readings import Readings, in_speech
 from streamndr.report.text import columns, figure, indented
 
 SETTLING_SECONDS = 1.5

@@ -4,12 +4,12 @@ import sys
 import time
 from collections import deque
 
+from streamndr.audio.readings import Readings
 from streamndr.audio.session import Update
 from streamndr.report.live.lines import Lines
 from streamndr.report.live.outlet import Outlet
 from streamndr.report.live.screen import Screen
 from streamndr.report.meter.layout import Meter
-from streamndr.report.readings import Readings
 from streamndr.report.text import say
 
 FRAME_SECONDS = 0.1

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr.audio.readings import Readings
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.encoding import csv_line
-from streamndr.report.readings import Readings
 
 
 class Thinner:

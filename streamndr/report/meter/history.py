@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamndr.audio.blocks import Block
-from streamndr.report.readings import Readings, in_speech
+from streamndr.audio.readings import Readings, in_speech
 
 HISTORY_SECONDS = 30
 SLOT_SECONDS = 0.1

@@ -1,4 +1,4 @@
-"""Which readings the alarms, the meter and the plots judge."""
+"""Which readings the summaries, the alarms, the meter and the plots judge."""
 
 from typing import Any
 
