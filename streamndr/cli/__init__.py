@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from streamndr.report.text import say
@@ -32,6 +33,9 @@ OK, LIMIT_BROKEN, FAILED, INTERRUPTED = 0, 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
+    if sys.stderr is None:
+        # Otherwise `print` would send the messages to standard output, among the results.
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     if sys.stdout is None:
         say("streamndr: Standard output is closed. Send it to a file or to /dev/null.")
         return FAILED

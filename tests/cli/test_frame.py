@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from streamndr.cli import COMMANDS
-from tests import commands
+from tests import commands, signals
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
@@ -39,6 +39,15 @@ def test_no_command_lists_them_all():
 )
 def test_a_mistake_gets_a_line_or_two(words, message):
     assert re.search(message, commands.refusal(*words.split()))
+
+
+@pytest.mark.parametrize("command", ["score", "watch"])
+def test_with_standard_error_closed_the_results_hold_no_message(command):
+    words = (command, signals.SPEECH_FILE, signals.SPEECH_FILE, "--gain-db", 9, "--format", "json")
+    assert "--gain-db" in commands.run(*words).err
+    process = commands.start(*words, preexec_fn=lambda: os.close(2))
+    assert process.communicate()[0] == commands.run(*words).out
+    assert process.returncode == 0
 
 
 def test_a_closed_pipe_gets_one_line():
