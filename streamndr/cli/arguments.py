@@ -10,6 +10,8 @@ from streamndr.model import BUILT_IN
 from streamndr.options import Options
 from streamndr.report.limits import Limit
 
+FORMATS = ("table", "json", "csv")
+
 
 def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> None:
     """Add every option of a Monitor. `monitor_options` collects them."""
@@ -100,9 +102,9 @@ def add_workers(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="score on this Dask cluster instead")
 
 
-def add_format(parser: argparse._ActionsContainer, choices: tuple[str, ...] = ("table", "json", "csv")) -> None:
-    """Add `--format`, with the first choice as its default."""
-    parser.add_argument("--format", choices=choices, default=choices[0], help=f"(default: {choices[0]})")
+def add_format(parser: argparse._ActionsContainer) -> None:
+    """Add `--format`."""
+    parser.add_argument("--format", choices=FORMATS, default="table", help="(default: table)")
 
 
 def add_limits(parser: argparse._ActionsContainer) -> None:

@@ -10,7 +10,7 @@ import sys
 from contextlib import redirect_stdout
 
 from streamndr.cli import OK, arguments
-from streamndr.report.encoding import to_json
+from streamndr.report.encoding import to_csv, to_json
 from streamndr.report.plots.canvas import check_plot
 from streamndr.report.text import say
 from streamndr.saving import check_outputs
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--enhancer", metavar="MODULE:NAME", help="time your own enhancer too, and measure its delay")
     arguments.add_monitor_options(parser, streaming=True)
-    arguments.add_format(parser, ("table", "json"))
+    arguments.add_format(parser)
     arguments.add_plot(parser, "the distribution of times")
 
 
@@ -46,7 +46,12 @@ def run(args: argparse.Namespace) -> int:
             results.append(benchmark.run(rate, block, args.seconds, args.enhancer, **options))
         if args.format == "table":
             print(report.table(results[-1]), end="\n\n", flush=True)
-    print(report.LEGEND if args.format == "table" else to_json([r.as_dict() for r in results], indent=2))
+    if args.format == "table":
+        print(report.LEGEND)
+    elif args.format == "json":
+        print(to_json([result.as_dict() for result in results], indent=2))
+    else:
+        print(to_csv(report.rows(results)), end="")
     if args.plot:
         from streamndr.report.plots.latency import draw_timings
 

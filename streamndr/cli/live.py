@@ -28,7 +28,7 @@ def add_outputs(parser: argparse.ArgumentParser, *, every: float) -> None:
     group = parser.add_argument_group("output")
     group.add_argument(
         "--format",
-        choices=("table", "json", "csv"),
+        choices=arguments.FORMATS,
         help="write a line per reading in this form (default: the meter on a terminal, and otherwise json)",
     )
     group.add_argument("--log", metavar="FILE", help="also write the readings to a .csv or .jsonl file")

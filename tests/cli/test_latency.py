@@ -5,6 +5,7 @@ import json
 import pytest
 
 from streamndr.cli import main
+from tests import commands
 
 CALLERS = ["Monitor.push", "realtime.push", "compiled"]
 QUICK = ["latency", "--seconds", "0.05"]
@@ -22,6 +23,17 @@ def test_json_has_every_rate_and_block(capsys):
         kinds = [(timing["caller"], timing["paced"]) for timing in result["timings"]]
         assert kinds == [(caller, paced) for paced in (False, True) for caller in CALLERS]
         assert all(0 <= t["median"] <= t["p99"] <= t["p99_9"] <= t["worst"] for t in result["timings"])
+
+
+def test_csv_has_a_row_for_each_timing_with_the_delays_beside_it():
+    words = (*QUICK, "--rate", 8000, "-m", "ndr", "--enhancer", "tests.enhancers:unchanged", "--format")
+    rows, [result] = commands.run(*words, "csv").csv(), commands.run(*words, "json").json()
+    assert [row["caller"] for row in rows] == [*CALLERS, "enhancer"] * 2
+    for row in rows:
+        assert row.keys() > result["timings"][0].keys()
+        assert (row["rate"], row["block"], float(row["look_ahead"])) == ("8000", "64", result["look_ahead"])
+        assert float(row["ndr_reaction_worst"]) == result["reactions"]["ndr"]["worst"]
+        assert float(row["enhancer_delay"]) == result["enhancer"]["delay"]
 
 
 def test_the_table_and_the_plot_name_every_kind_of_call(capsys, tmp_path):

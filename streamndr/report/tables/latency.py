@@ -1,6 +1,7 @@
-"""The table of `latency`."""
+"""The results of `latency`, as a table and as records."""
 
 import math
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -18,19 +19,37 @@ missed: calls that outlasted a block. streams: how many one core could carry."""
 
 def table(result: Result) -> str:
     """Lay out the timings, and then the delays."""
-    rows = []
+    lines = []
     for pace, timings in groupby(result.timings, lambda timing: timing.pace):
-        rows += [[pace, *_PERCENTILES, "budget", "missed", "streams"], *map(_row, timings)]
+        lines += [[pace, *_PERCENTILES, "budget", "missed", "streams"], *map(_row, timings)]
     reactions = [[name, *map(_reaction, times.values())] for name, times in result.reactions.items()]
     parts = [
         title(result),
-        columns(rows),
+        columns(lines),
         f"A reading needs {1e3 * result.look_ahead:.2f} ms of audio past the end of its frame.",
         columns([[f"Muted speech reads under {THRESHOLD} after", "median", "worst"], *reactions]),
     ]
     if result.enhancer:
         parts.append(_enhancer(result.enhancer))
     return "\n\n".join(parts)
+
+
+def rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """Return a flat record for each timing, for CSV. Each repeats the delays of its rate and block."""
+    return [
+        {"rate": result.rate, "block": result.block, "budget": timing.budget} | timing.as_dict() | _delays(result)
+        for result in results
+        for timing in result.timings
+    ]
+
+
+def _delays(result: Result) -> dict[str, float]:
+    delays = {"look_ahead": result.look_ahead}
+    for name, times in result.reactions.items():
+        delays |= {f"{name}_reaction_{which}": seconds for which, seconds in times.items()}
+    if result.enhancer:
+        delays |= {"enhancer_delay": result.enhancer.delay, "enhancer_buffering": result.enhancer.buffering}
+    return delays
 
 
 def title(result: Result) -> str:
