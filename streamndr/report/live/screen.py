@@ -1,5 +1,6 @@
 """A full-screen display that costs little: it redraws only the lines that changed."""
 
+import os
 import sys
 
 from rich.console import COLOR_SYSTEMS, Console
@@ -18,7 +19,9 @@ class Screen:
     """The terminal's alternate screen, from the first `show` until `close`."""
 
     def __init__(self, outlet: Outlet) -> None:
-        self._console, self._outlet = Console(file=sys.stdout), outlet
+        # An empty NO_COLOR asks for nothing, which rich knows only from version 14.
+        self._console = Console(file=sys.stdout, no_color=bool(os.environ.get("NO_COLOR")))
+        self._outlet = outlet
         self._colours = COLOR_SYSTEMS.get(self._console.color_system or "")
         self._frames = 0
         self._shown: list[Line] = []
