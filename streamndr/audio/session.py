@@ -13,15 +13,13 @@ from streamndr.audio.blocks import TICK, Block
 from streamndr.audio.rigs.untreated import Untreated
 from streamndr.audio.sources import Inputs, open_source
 from streamndr.monitor import Monitor
-from streamndr.options import Options, resolve
+from streamndr.options import LONGEST_MISSING, Options, resolve
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
 
 FILE_STEP = 8.0
 LIVE_STEP = 0.25
 """Seconds of audio per push, at most. A loss is placed no more finely than this."""
-SHORTFALL = 1.0
-"""Processed may end this many seconds before clean does."""
 
 _CLEAN, _PROCESSED = range(2)
 
@@ -154,12 +152,12 @@ class Session:
         processed_end = self._counts[_PROCESSED] / self.source.rates[_PROCESSED] - self._delay
         if not len(tail.clean):
             return processed_end > clean_end + TICK
-        if clean_end > processed_end + SHORTFALL and not self._trim:
+        if clean_end > processed_end + LONGEST_MISSING and not self._trim:
             raise ValueError(
-                f"The processed audio ended at {max(processed_end, 0):.1f} s, over {SHORTFALL:g} s before "
+                f"The processed audio ended at {max(processed_end, 0):.1f} s, over {LONGEST_MISSING:g} s before "
                 "the clean audio. If that is expected, give --trim."
             )
-        return clean_end > processed_end + SHORTFALL
+        return clean_end > processed_end + LONGEST_MISSING
 
     def _push(self, block: Block) -> NDArray[Any]:
         # The loss may be anywhere in the block, so it is marked on both sides.

@@ -19,10 +19,14 @@ from streamndr.audio.raw_formats import RAW_FORMATS
 from streamndr.audio.rigs.enhancer_rig import EnhancerRig
 from streamndr.audio.rigs.mixing import Level, Mixer, MonoFile, Noise
 from streamndr.files import open_audio
-from streamndr.options import HIGHEST_RATE, LOWEST_RATE, Settings
+from streamndr.options import HIGHEST_RATE, LOWEST_RATE, Settings, checked_number, checked_whole
 from streamndr.saving import FilePath
 
-LARGEST_BLOCK = 1 << 20
+_WHOLE_NUMBERS = {
+    "rate": (LOWEST_RATE, HIGHEST_RATE, "Hz"),
+    "block_size": (1, 1 << 20, "samples"),
+    "channel": (0, 1023, "(counting from 0)"),
+}
 
 
 class Inputs(TypedDict, total=False):
@@ -175,21 +179,14 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
 
 
 def _check_values(inputs: dict[str, Any]) -> None:
-    def is_whole(value: object, lowest: int, highest: int) -> bool:
-        return isinstance(value, numbers.Real) and lowest <= float(value) <= highest and float(value).is_integer()
-
-    ranges = {"rate": (LOWEST_RATE, HIGHEST_RATE), "block_size": (1, LARGEST_BLOCK), "channel": (0, 1023)}
-    for name, (lowest, highest) in ranges.items():
+    for name, limits in _WHOLE_NUMBERS.items():
         if name in inputs:
-            if not is_whole(inputs[name], lowest, highest):
-                raise ValueError(f"{name} must be a whole number from {lowest} to {highest}, not {inputs[name]!r}.")
-            inputs[name] = int(inputs[name])
+            inputs[name] = checked_whole(name, inputs[name], *limits)
     channels = inputs.get("channels", (0, 1))
     if len(channels) != 2 or not all(isinstance(n, numbers.Integral) and int(n) >= 0 for n in channels):
         raise ValueError(f"channels must be the clean and the processed one, such as (0, 1), not {channels!r}.")
     if channels[0] == channels[1]:
         raise ValueError("Clean and processed must be on two different channels.")
-    if not -100 <= inputs.get("snr_db", 0) <= 100:
-        raise ValueError(f"The SNR must be from -100 to 100 dB, not {inputs['snr_db']}.")
+    checked_number("The SNR", inputs.get("snr_db", 0), -100, 100, "dB")
     if inputs.get("raw", "s16le") not in RAW_FORMATS:
         raise ValueError(f"Unknown raw format {inputs['raw']!r}. Choose from {', '.join(RAW_FORMATS)}.")
