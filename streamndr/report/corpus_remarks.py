@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
+from streamndr.options import LONGEST_MISSING
 from streamndr.report.limits import Limit, breaches
 from streamndr.report.remarks import ENOUGH_SPEECH, LEVEL_TOLERANCE_DB, level_differs
 from streamndr.report.text import plural
@@ -18,6 +19,9 @@ def remarks(systems: Sequence[System], *, speech_only: bool) -> list[str]:
     """Return the remarks of `score`, each once for the corpus."""
     kinds: dict[str, Callable[[Scores], bool]] = {
         "No alignment was found for {}, so the delay was taken as 0.": (lambda scores: not scores.locked),
+        f"Over {LONGEST_MISSING:g} s of clean is missing from processed in {{}}, and was not scored.": (
+            lambda scores: scores.skipped > LONGEST_MISSING
+        ),
         f"Levels differ by over {LEVEL_TOLERANCE_DB:g} dB in {{}}, which NDR sees. See --gain-db.": (
             lambda scores: level_differs(scores.level_db)
         ),

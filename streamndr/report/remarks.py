@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+from streamndr.options import LONGEST_MISSING
+
 if TYPE_CHECKING:
     from streamndr.scores import Scores
 
@@ -22,6 +24,11 @@ def remarks(scores: "Scores", *, speech_only: bool = False, gain_db: float = 0.0
         lines.append(
             "No alignment was found, so the delay was taken as 0. "
             "Check that both hold the same speech, or give --delay or --max-delay."
+        )
+    if scores.skipped > LONGEST_MISSING:
+        lines.append(
+            f"{scores.skipped:.1f} s of the clean signal is missing from processed, and was not scored. "
+            "Check whether processed began late or dropped audio."
         )
     if level_differs(scores.level_db):
         lines.append(
