@@ -19,7 +19,7 @@ from streamndr.study.tables import column_key
 
 Value = TypeVar("Value")
 
-_ATTRIBUTES = tuple(field.name for field in fields(Scores) if not field.name.startswith("_"))
+_ATTRIBUTES = tuple(field.name for field in fields(Scores)[1:] if field.repr)
 _LARGEST_TASK = 16
 
 
