@@ -10,8 +10,6 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from streamndr.samples import mono as mono
-
 
 class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
     """soundfile seeks after every read of a seekable file, which makes an MP3 decoder lose its bit reservoir."""

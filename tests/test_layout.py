@@ -67,6 +67,8 @@ def test_help_loads_no_heavy_package(command):
 
 
 def test_score_loads_only_what_it_needs():
-    loaded = packages_loaded_by("score", signals.SPEECH_FILE, signals.SPEECH_FILE, "-m", "all")
+    command = "score", signals.SPEECH_FILE, signals.SPEECH_FILE, "-m", "all"
+    packages_loaded_by(*command)  # Numba's compiler does import SciPy, so this is about later runs.
+    loaded = packages_loaded_by(*command)
     assert "numba" in loaded
     assert not loaded & {"scipy.signal", "scipy.linalg", "scipy.fft", "matplotlib", "sounddevice", "rich"}
