@@ -46,7 +46,11 @@ class Scores(Mapping[str, float]):
 
     def as_dict(self) -> dict[str, float]:
         """Return the measures and the attributes but `skipped` in one flat dictionary."""
-        return self._values | {column.name: getattr(self, column.name) for column in fields(self)[1:] if column.repr}
+        return self._values | {name: getattr(self, name) for name in COLUMNS}
+
+
+COLUMNS = tuple(column.name for column in fields(Scores)[1:] if column.repr)
+"""The attributes that stand beside the measures in JSON and CSV."""
 
 
 def summaries(engine: Engine, names: Iterable[str], *, speech_only: bool = False) -> dict[str, float]:

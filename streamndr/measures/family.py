@@ -11,7 +11,7 @@ from streamndr.native.compiler import compiled
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import Vector, defined, load, log10, maximum, minimum, total, where
+from streamndr.native.vectors import Vector, defined, halves, load, log10, maximum, minimum, total, where
 from streamndr.options import Settings
 
 
@@ -61,7 +61,7 @@ class WindowMean(Struct):
     @compiled
     def close_frame(self, age: int) -> float:
         self.window.advance(age)
-        sum_, count = (self.window.add(0, load(self.pending, 0, 1)), self.window.add(1, load(self.pending, 1, 1)))
+        sum_, count = halves(self.window.add(0, load(self.pending, 0, 2)))
         self.pending[0] = self.pending[1] = 0
         mean: float = total(sum_ / count)
         return mean

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner
+from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner, is_from_waveforms
 from streamndr.dsp.alignment.replay import Leg
 from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, plainest
+from streamndr.dsp.alignment.waveforms import Sighting
 from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.kernel.engine import Engine
 from streamndr.native.memory import Blueprint
@@ -23,12 +23,6 @@ from streamndr.samples import Samples
 _SIGHTINGS_PER_POINT = 12
 
 
-class _Point(NamedTuple):
-    time: float
-    delay: float
-    error: float
-
-
 def survey(pair: Pair, max_delay: float) -> list[Leg]:
     """Return the course of the delay, which is empty if none was found."""
     longest = max(pair[0].seconds, pair[1].seconds)
@@ -37,7 +31,7 @@ def survey(pair: Pair, max_delay: float) -> list[Leg]:
     blueprint = _blueprint(rates, reach)
     this = Pass(blueprint)
     aligner: Aligner = this.view(blueprint.root.steering[0])
-    stretches: list[tuple[float, list[_Point]]] = []
+    stretches: list[tuple[float, list[Sighting]]] = []
     read = 0
 
     def collect() -> None:
@@ -47,7 +41,7 @@ def survey(pair: Pair, max_delay: float) -> list[Leg]:
             time, delay, error, since = log[at : at + LOG_COLUMNS].tolist()
             if not math.isnan(since):
                 stretches.append((since, []))
-            stretches[-1][1].append(_Point(time, delay, error))
+            stretches[-1][1].append(Sighting(time, delay, error))
         read = logged
 
     # Until there is a lock, the shorter signal's match may lie past its own end.
@@ -68,7 +62,7 @@ def _padded(recording: Recording, seconds: float, is_needed: Callable[[], bool])
         yield np.zeros(math.ceil(seconds * recording.rate), np.float32)
 
 
-def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
+def _legs(since: float, sightings: list[Sighting]) -> list[Leg]:
     """Return a constant delay, or else straight lines through local means, for a stretch without jumps."""
     sightings = _best(sightings)
     groups = min(max(len(sightings) // _SIGHTINGS_PER_POINT, 2), len(sightings))
@@ -79,23 +73,23 @@ def _legs(since: float, sightings: list[_Point]) -> list[Leg]:
         return [Leg(since, plainest(whole.delay, whole.error))]
     legs: list[Leg] = []
     for first, second in pairwise(points):
-        drift, start = ((second.delay - first.delay) / (second.time - first.time), first.time if legs else since)
+        drift, start = (second.delay - first.delay) / (second.time - first.time), first.time if legs else since
         legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_jump=not legs))
     return legs
 
 
-def _best(sightings: list[_Point]) -> list[_Point]:
+def _best(sightings: list[Sighting]) -> list[Sighting]:
     """Prefer what the waveforms showed, unless that was a few matches which the envelopes contradict."""
-    waveforms = [point for point in sightings if point.error < ENVELOPE_ERROR]
-    envelopes = [point for point in sightings if point.error >= ENVELOPE_ERROR]
+    waveforms = [point for point in sightings if is_from_waveforms(point)]
+    envelopes = [point for point in sightings if not is_from_waveforms(point)]
     if 0 < len(waveforms) < len(envelopes) and abs(waveforms[0].delay - _mean(envelopes).delay) > ENVELOPE_ERROR:
         return envelopes
     return waveforms or envelopes
 
 
-def _mean(points: list[_Point]) -> _Point:
+def _mean(points: list[Sighting]) -> Sighting:
     weight = time = delay = 0.0
     for point in points:
         share = point.error**-2
         weight, time, delay = weight + share, time + share * point.time, delay + share * point.delay
-    return _Point(time / weight, delay / weight, weight**-0.5)
+    return Sighting(time / weight, delay / weight, weight**-0.5)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar, Unpack
@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar, Unpack
 from streamndr.model import WINDOW_OPTIONS
 from streamndr.options import Options, resolve
 from streamndr.saving import FilePath
-from streamndr.scores import Scores
+from streamndr.scores import COLUMNS, Scores
 from streamndr.scoring import score
 from streamndr.study.executors import thread_pool
 from streamndr.study.pairs import Pair, find_pairs
@@ -19,7 +19,6 @@ from streamndr.study.tables import column_key
 
 Value = TypeVar("Value")
 
-_ATTRIBUTES = tuple(field.name for field in fields(Scores)[1:] if field.repr)
 _LARGEST_TASK = 16
 
 
@@ -71,7 +70,7 @@ class Job:
         self._windows = {
             name: value for name in WINDOW_OPTIONS if (value := getattr(self.settings, name)) != getattr(paper, name)
         }
-        self._results = (*self.settings.names, *_ATTRIBUTES)
+        self._results = (*self.settings.names, *COLUMNS)
         self._own_keys = set(map(column_key, ("system", *self._results, *WINDOW_OPTIONS, "error")))
 
     def score(self, clean: Path, processed: Path) -> Scores:

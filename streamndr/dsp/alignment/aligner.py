@@ -31,6 +31,11 @@ _RECENT_FRAMES = 250
 _LARGEST_OFFSET = 2 / RATE
 
 
+@compiled
+def is_from_waveforms(sighting: Sighting) -> bool:
+    return sighting.error < ENVELOPE_ERROR
+
+
 def reach_in_hops(max_delay: float) -> int:
     return math.ceil(max_delay / HOP_SECONDS) + 1
 
@@ -152,7 +157,7 @@ class Aligner(Plugin):
     def _consider(self, sighting: Sighting, from_search: bool) -> None:
         """Take a sighting as the first lock, a jump, one more point of the track, or a stray."""
         frame, tracker = self.frame, self.tracker
-        is_waveform, change = sighting.error < ENVELOPE_ERROR, abs(sighting.delay - frame.timeline.delay)
+        is_waveform, change = is_from_waveforms(sighting), abs(sighting.delay - frame.timeline.delay)
         if not frame.timeline.locked:
             self._lock(sighting, 0.0)
         elif change > JUMP and self.faintness.in_speech:
@@ -188,7 +193,7 @@ class Aligner(Plugin):
         if not abs(sighting.delay - self.stray_delay) < JUMP / 4 + 2 * sighting.error:
             self.stray_time, self.stray_delay = sighting.time, sighting.delay
             self._begin_search()
-        elif sighting.error < ENVELOPE_ERROR and not self.has_waveform:
+        elif is_from_waveforms(sighting) and not self.has_waveform:
             self.drifting = False
             self._lock(sighting, math.nan)
         elif change > JUMP:
@@ -211,7 +216,7 @@ class Aligner(Plugin):
     def _lock(self, sighting: Sighting, since: float) -> None:
         timeline = self.frame.timeline
         self.tracker.jump(sighting)
-        self.has_waveform = sighting.error < ENVELOPE_ERROR
+        self.has_waveform = is_from_waveforms(sighting)
         self._record(sighting, since)
         timeline.set_delay(plainest(sighting.delay, sighting.error))
         timeline.jumped |= timeline.delay != 0 and not timeline.locked
