@@ -16,6 +16,7 @@ from streamndr.offline.job import Job
 from streamndr.offline.passes import Thinning
 from streamndr.offline.recordings import Source, open_pair
 from streamndr.options import Options, resolve
+from streamndr.samples import as_signal
 from streamndr.scores import Scores, describe
 
 Rate = float | tuple[float, float]
@@ -73,7 +74,7 @@ def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> f
 
     The two must be equally long and already aligned.
     """
-    pair = open_pair(np.asarray(x), np.asarray(y), fs_sig, None)
+    pair = open_pair(as_signal(x, "clean"), as_signal(y, "processed"), fs_sig, None)
     if pair[0].seconds != pair[1].seconds:
         raise ValueError(
             f"x and y must have the same length, not {np.shape(x)} and {np.shape(y)}. streamndr.score aligns and trims."

@@ -1,6 +1,7 @@
 """What users bring as arrays and options, through each of the Python interfaces."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -233,6 +234,7 @@ def test_pesq_says_how_to_install_it_when_it_is_missing(pair, monkeypatch):
 @pytest.mark.parametrize("wrap", [bytes, bytearray, memoryview])
 def test_bare_bytes_are_refused_and_not_guessed_at(wrap):
     pcm = wrap((signals.speech(1) * 2**15).astype(np.int16).tobytes())
-    for call in streamndr.Monitor(16_000).push, lambda *pair: streamndr.score(*pair, 16_000):
+    whole = (partial(streamndr.score, sample_rate=16_000), partial(streamndr.stoi, fs_sig=16_000))
+    for call in streamndr.Monitor(16_000).push, *whole:
         with pytest.raises(TypeError, match="frombuffer"):
             call(pcm, pcm)
