@@ -27,7 +27,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For the tests' h
 import streamndr
 from streamndr.cli import main
 from tests import loopback, signals
-from tests.live import launched
+from tests.launching import launched
 
 SETTLING_SECONDS = 5
 FILE_SECONDS = 600

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from streamndr.audio.session import watch as watch
+    from streamndr.live.session import watch as watch
     from streamndr.model import Model as Model
     from streamndr.model import load_model as load_model
     from streamndr.monitor import Monitor as Monitor
+    from streamndr.offline.scoring import score as score
+    from streamndr.offline.scoring import stoi as stoi
+    from streamndr.offline.scoring import trace as trace
     from streamndr.scores import Scores as Scores
-    from streamndr.scoring import score as score
-    from streamndr.scoring import stoi as stoi
-    from streamndr.scoring import trace as trace
     from streamndr.study.corpus import batch as batch
     from streamndr.study.fitting import fit as fit
 
@@ -21,10 +21,10 @@ _HOMES = {
     "load_model": "model",
     "Monitor": "monitor",
     "Scores": "scores",
-    "score": "scoring",
-    "stoi": "scoring",
-    "trace": "scoring",
-    "watch": "audio.session",
+    "score": "offline.scoring",
+    "stoi": "offline.scoring",
+    "trace": "offline.scoring",
+    "watch": "live.session",
     "batch": "study.corpus",
     "fit": "study.fitting",
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,34 @@ class Measure:
     """The streaming form of a whole-signal measure."""
     extra: str | None = None
     """The optional package that it needs. "all" leaves such a measure out."""
+    unit: str = ""
+    window: str = "l_frames"
+    """The option that sets how many frames its running value covers."""
+    band_field: str | None = None
+    """The field of `Monitor.bands` that holds its value in each band."""
+    grades: tuple[float, float] | None = None
+    """The values down to which it is good, and fair. None where that depends on the noise."""
+    in_pauses: bool = False
+    """It judges the pauses, so its limit applies there too."""
+    reference: str = "clean"
+    """What it compares processed with: "clean" speech, or the "noisy" input of an enhancer."""
 
+    @property
+    def higher_is_better(self) -> bool:
+        return self.best > self.worst
+
+    def share(self, value: float) -> float:
+        """Return where a value lies on a display's scale, from 0 at the low end of the range to 1 at the high."""
+        return (value - min(self.worst, self.best)) / abs(self.best - self.worst)
+
+
+_LIKE_NDR: dict[str, Any] = {"window": "k_frames", "band_field": "q", "grades": (0.9, 0.7)}
 
 MEASURES = {
     measure.name: measure
     for measure in (
-        Measure("ndr", "NDR", "ndr.Ndr"),
-        Measure("c_short", "Cshort-time", "correlation.Correlation"),
+        Measure("ndr", "NDR", "ndr.Ndr", **_LIKE_NDR),
+        Measure("c_short", "Cshort-time", "correlation.Correlation", band_field="r2"),
         Measure("c_short_lp", "Cshort-time (12.5 Hz)", "correlation.LowPassedCorrelation"),
         Measure("c_time", "Ctime", "correlation.Correlation"),
         Measure("c_time_lp", "Ctime (12.5 Hz)", "correlation.LowPassedCorrelation"),
@@ -42,10 +64,17 @@ MEASURES = {
         Measure("estoi", "ESTOI", "stoi.Stoi", streaming=False, live="estoi_live"),
         Measure("stoi_live", "STOI (live)", "stoi.LiveStoi"),
         Measure("estoi_live", "ESTOI (live)", "stoi.LiveStoi"),
+        Measure("ndr_estimate", "NDR (estimate)", "estimate.NdrEstimate", **_LIKE_NDR, reference="noisy"),
         Measure("pesq", "PESQ", "pesq.Pesq", worst=1.0, best=4.55, streaming=False, extra="pesq"),
     )
 }
-DEFAULT_MEASURES = ("ndr", "c_short")
+DEFAULT_MEASURES = {"clean": ("ndr", "c_short"), "noisy": ("ndr_estimate",)}
+"""For each kind of reference."""
+COMMAND_MEASURES = DEFAULT_MEASURES | {"clean": ("ndr", "c_short")}
+"""What the commands show unless they are told otherwise."""
+
+LIMITED_FACTS = ("skipped", "inserted", "judged", "delay", "level_db")
+"""The attributes of Scores that take limits, as measures do."""
 
 PREDICTED = Measure("predicted", "Words correct", None)
 """What a model adds to scores and readings."""
@@ -56,26 +85,32 @@ def describe(name: str) -> Measure:
     return PREDICTED if name == PREDICTED.name else MEASURES[name]
 
 
-def select(measures: str | Iterable[str], *, streaming: bool) -> tuple[str, ...]:
+def select(measures: str | Iterable[str], *, streaming: bool, reference: str = "clean") -> tuple[str, ...]:
     """Check names, given as a list or as "a,b", and expand "all" to those that apply."""
     if isinstance(measures, str):
         measures = measures.split(",")
     if not isinstance(measures, Iterable):
         raise TypeError(f"measures must be names such as ['ndr', 'c_short'], not {measures!r}.")
-    everything = [m.name for m in MEASURES.values() if not m.extra and (m.streaming or not streaming)]
+    usable = (m for m in MEASURES.values() if m.reference == reference and not m.extra)
+    everything = [m.name for m in usable if m.streaming or not streaming]
     names: list[str] = []
     for given in measures:
         name = str(given).strip().lower()
-        names += everything if name == "all" else [_checked(name, streaming)]
+        names += everything if name == "all" else [_checked(name, streaming, reference)]
     if not names:
         raise ValueError(f"No measure was named. Choose from {', '.join(MEASURES)} or all.")
     return tuple(dict.fromkeys(names))
 
 
-def _checked(name: str, streaming: bool) -> str:
+def _checked(name: str, streaming: bool, reference: str) -> str:
     if name not in MEASURES:
         raise ValueError(f"Unknown measure {name!r}. Choose from {', '.join(MEASURES)} or all.")
     measure = MEASURES[name]
+    if measure.reference != reference:
+        raise ValueError(
+            f"{name} needs a {measure.reference} reference, and this one was given as {reference}. "
+            f"Use {DEFAULT_MEASURES[reference][0]}, or give --reference {measure.reference}."
+        )
     if streaming and not measure.streaming:
         instead = f"Use {measure.live} here" if measure.live else "Leave it out here"
         raise ValueError(f"{name} scores whole signals only, and has no running value. {instead}.")

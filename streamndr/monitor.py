@@ -7,16 +7,17 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from streamndr.audio.samples import as_signal, mono
 from streamndr.dsp.bands import BANDS, CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.kernel import codes
 from streamndr.kernel.assembly import assemble, lay_out, reading_dtype
 from streamndr.kernel.engine import TAG, Engine
-from streamndr.kernel.entry import finish, hops_due, push, read_board
+from streamndr.kernel.entry import finish, hops_due, push, read_latest
+from streamndr.kernel.summary import describe, summaries
 from streamndr.measures.results import R2, VALUES, Q
 from streamndr.options import Options, Settings, resolve, resolve_rates
-from streamndr.samples import as_signal, mono
-from streamndr.scores import Scores, describe, summaries
+from streamndr.scores import Scores
 
 Readings = NDArray[np.void]
 
@@ -39,8 +40,8 @@ class Monitor:
     def _set_up(self, rates: tuple[int, int], settings: Settings) -> None:
         self.sample_rates, self.settings, self.names = rates, settings, settings.names
         self.dtype = reading_dtype(settings.names)
-        holds = _WAITING + settings.max_delay + abs(settings.delay or 0)
-        engine = assemble(rates, settings, self.dtype, holds=holds)
+        longest_wait = _WAITING + settings.max_delay + abs(settings.delay or 0)
+        engine = assemble(rates, settings, self.dtype, longest_wait=longest_wait)
         if settings.delay is not None:
             engine.frame.timeline.begin_at(settings.delay)
         self._blueprint = lay_out(engine)
@@ -79,13 +80,22 @@ class Monitor:
 
     def latest(self) -> np.void | None:
         """Return the newest reading, or None before the first. Any thread may call this."""
-        return self._read_board()[0]
+        return self._read_latest()[0]
 
     def bands(self) -> NDArray[np.void]:
         """Return each band's `centre` in Hz, and its running `q` and `r2`. Any thread may call this."""
-        bands, values = np.empty(BANDS, _BAND_DTYPE), self._read_board()[1]
+        bands, values = np.empty(BANDS, _BAND_DTYPE), self._read_latest()[1]
         bands["centre"], bands["q"], bands["r2"] = CENTRES, values[Q : Q + BANDS], values[R2 : R2 + BANDS]
         return bands
+
+    def lead(self) -> float:
+        """Return the seconds of clean that are waiting for processed. It is negative if processed is waiting."""
+        return self._engine.frame.timeline.lead(0, 0)
+
+    @property
+    def gain_db(self) -> float:
+        """The gain in use, whether it was given or found."""
+        return self._engine.frame.gain_db()
 
     def allocate(self, block_size: int) -> Readings:
         """Return room for the readings of any `realtime.push` of up to `block_size` samples a stream."""
@@ -122,10 +132,10 @@ class Monitor:
             self._usual_rows = len(readings)
         return readings[: push(self.state, clean, processed, readings, False)]
 
-    def _read_board(self) -> tuple[np.void | None, NDArray[np.float64]]:
+    def _read_latest(self) -> tuple[np.void | None, NDArray[np.float64]]:
         row, values = np.empty(1, self.dtype), np.empty(VALUES)
         with self._resetting:
-            return row[0] if read_board(self.state, values, row) else None, values
+            return row[0] if read_latest(self.state, values, row) else None, values
 
     def _refusal(self, code: int, clean_length: int, processed_length: int) -> ValueError:
         if code == codes.FINISHED:
@@ -135,6 +145,6 @@ class Monitor:
             ahead, behind = ("clean", "processed") if lead > 0 else ("processed", "clean")
             return ValueError(
                 f"This push would put {ahead} {abs(lead):.2f} s ahead of {behind}, and a monitor holds "
-                f"{self._engine.holds:g} s. Push {behind} first, and check the sample rates."
+                f"{self._engine.longest_wait:g} s. Push {behind} first, and check the sample rates."
             )
         return ValueError("This monitor's state has been overwritten. Call reset().")

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from numbers import Real
 from typing import Any, Literal, TypedDict, cast
@@ -26,8 +27,10 @@ class Options(TypedDict, total=False):
     """Seconds by which processed lags clean. The default, "auto", finds the delay and follows it."""
     max_delay: float
     """How far "auto" looks each way. Default: 1 s in a monitor, and 10 s for whole signals."""
-    gain_db: float
-    """A known gain to apply to processed first."""
+    gain_db: float | Literal["auto"]
+    """A known gain to apply to processed first. The default, "auto", undoes what is plainly a volume setting."""
+    reference: Literal["clean", "noisy"]
+    """What the first signal is: the clean speech, which is the default, or the noisy input of an enhancer."""
     k_frames: int
     """The frames that NDR averages. Default: 192."""
     l_frames: int
@@ -47,6 +50,9 @@ class Settings:
     """None stands for "auto"."""
     max_delay: float
     gain_db: float
+    """The gain that was given, or else 0."""
+    finds_gain: bool
+    reference: str
     k_frames: int
     l_frames: int
     snr_u_db: float
@@ -63,11 +69,14 @@ def resolve(options: Options, *, streaming: bool, max_delay: float = 1.0) -> Set
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"Unknown option {min(unknown)!r}. Choose from {', '.join(Options.__annotations__)}.")
-    measures = catalogue.select(given.get("measures", catalogue.DEFAULT_MEASURES), streaming=streaming)
+    if (reference := given.get("reference", "clean")) not in ("clean", "noisy"):
+        raise ValueError(f'reference must be "clean" or "noisy", not {reference!r}.')
+    select = partial(catalogue.select, streaming=streaming, reference=reference)
+    measures = select(given.get("measures", catalogue.DEFAULT_MEASURES[reference]))
     model = load_model(given["model"]) if "model" in given else None
     if model:
         model = model.for_streaming() if streaming else model
-        measures = tuple(dict.fromkeys(measures + model.measures))
+        measures = select(measures + model.measures)
         given |= _set_by(model, given)
     for measure in map(catalogue.describe, measures):
         if measure.extra and not find_spec(measure.extra):
@@ -75,12 +84,16 @@ def resolve(options: Options, *, streaming: bool, max_delay: float = 1.0) -> Set
                 f"{measure.name} needs the {measure.extra} package, which is not installed. "
                 f"Run: pip install {measure.extra}"
             )
-    given = _PAPER | {"max_delay": max_delay, "gain_db": 0.0} | given
+    given = _PAPER | {"max_delay": max_delay, "delay": "auto", "gain_db": "auto"} | given
+    gain_db = _number_or_auto("gain_db", given["gain_db"], 100, "dB")
     return Settings(
         measures=measures,
-        delay=_delay(given.get("delay", "auto")),
+        delay=_number_or_auto("delay", given["delay"], LONGEST_DELAY, "s"),
         max_delay=checked_number("max_delay", given["max_delay"], 0, LONGEST_DELAY, "s"),
-        gain_db=checked_number("gain_db", given["gain_db"], -100, 100, "dB"),
+        gain_db=gain_db or 0.0,
+        # Models were fitted with no gain undone, and noise in a reference hides a volume setting.
+        finds_gain=gain_db is None and model is None and reference == "clean",
+        reference=reference,
         k_frames=checked_whole("k_frames", given["k_frames"], 1, LONGEST_WINDOW, "frames"),
         l_frames=checked_whole("l_frames", given["l_frames"], 1, LONGEST_WINDOW, "frames"),
         snr_u_db=checked_number("snr_u_db", given["snr_u_db"], 0.01, 100, "dB"),
@@ -105,11 +118,11 @@ def _set_by(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     return fitted
 
 
-def _delay(value: Any) -> float | None:
+def _number_or_auto(name: str, value: Any, largest: float, unit: str) -> float | None:
     if not isinstance(value, str):
-        return checked_number("delay", value, -LONGEST_DELAY, LONGEST_DELAY, "s")
+        return checked_number(name, value, -largest, largest, unit)
     if value != "auto":
-        raise ValueError(f'delay must be "auto" or a number of seconds, not {value!r}.')
+        raise ValueError(f'{name} must be "auto" or a number, in {unit}, not {value!r}.')
     return None
 
 

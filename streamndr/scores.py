@@ -1,13 +1,10 @@
 """`Scores`: the summary of a signal."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
-
-from streamndr.dsp.frame import FRAME, HOP, RATE
-from streamndr.kernel.engine import Engine
-from streamndr.measures.results import SLOTS
-from streamndr.model import Model
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from statistics import fmean
+from types import MappingProxyType
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +17,21 @@ class Scores(Mapping[str, float]):
     locked: bool
     """The delay was given or has been found."""
     level_db: float
-    """Processed energy over clean energy, after `gain_db`."""
+    """Processed energy over clean energy, after a gain that was given and before one that was found."""
     seconds: float
     """How much was scored."""
     speech: float
     """The share of the readings that were `active`."""
     bad_samples: int
-    skipped: float = field(default=0.0, repr=False)
-    """The seconds of clean that had no counterpart, as processed began early or dropped audio."""
+    skipped: float = 0.0
+    """The seconds of clean that processed dropped. The speech among them is scored as muted."""
+    inserted: float = 0.0
+    """The seconds that processed put in."""
+    judged: float = 1.0
+    """The share of clean's speech that the summary covers, or NaN if there was none."""
+    gain_db: float = 0.0
+    """The gain that was given or found."""
+    _channels: dict[int, "Scores"] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> float:
         return self._values[name]
@@ -44,8 +48,13 @@ class Scores(Mapping[str, float]):
         )
         return f"Scores({', '.join(items)})"
 
+    @property
+    def channels(self) -> Mapping[int, "Scores"]:
+        """Where several channels were scored, each one's scores by its number from 0."""
+        return MappingProxyType(self._channels)
+
     def as_dict(self) -> dict[str, float]:
-        """Return the measures and the attributes but `skipped` in one flat dictionary."""
+        """Return the measures and the attributes in one flat dictionary."""
         return self._values | {name: getattr(self, name) for name in COLUMNS}
 
 
@@ -53,29 +62,25 @@ COLUMNS = tuple(column.name for column in fields(Scores)[1:] if column.repr)
 """The attributes that stand beside the measures in JSON and CSV."""
 
 
-def summaries(engine: Engine, names: Iterable[str], *, speech_only: bool = False) -> dict[str, float]:
-    """Return the summary so far of each name. Without any clean signal, all are undefined."""
-    results = engine.results
-    if engine.analyses and not results.scored.clean_energy:
-        return dict.fromkeys(names, math.nan)
-    summary = results.speech.mean if speech_only else results.summary
-    return {name: summary(SLOTS[name]) for name in names}
-
-
-def describe(engine: Engine, values: dict[str, float], model: Model | None, *, speech_only: bool) -> Scores:
-    """Return `values` with a model's prediction from them, and the attributes of what an engine has scored."""
-    if model:
-        values = values | {"predicted": model.predict(values)}
-    results, timeline = engine.results, engine.frame.timeline
-    tally = results.speech if speech_only else results.scored
-    frames, clean, processed = tally.frames, tally.clean_energy, tally.processed_energy
-    return Scores(
-        values,
-        delay=timeline.delay,
-        locked=timeline.locked,
-        level_db=math.nan if not clean else 10 * math.log10(processed / clean) if processed else -math.inf,
-        seconds=(HOP * frames + (FRAME - HOP if frames and not speech_only else 0)) / RATE,
-        speech=results.active_frames / results.scored.frames if results.scored.frames else math.nan,
-        bad_samples=timeline.clean.bad_samples + timeline.processed.bad_samples,
-        skipped=timeline.passed_over,
+def mean_of_channels(channels: Mapping[int, Scores]) -> Scores:
+    """Return the mean of each measure, with the worst of the facts that warn. One channel is its own mean."""
+    first, *others = everyone = list(channels.values())
+    if not others:
+        return first
+    aligned = [scores for scores in everyone if scores.locked] or everyone
+    power = fmean(10 ** (scores.level_db / 10) for scores in everyone)
+    return replace(
+        first,
+        _values={name: fmean(scores[name] for scores in everyone) for name in first},
+        delay=fmean(scores.delay for scores in aligned),
+        locked=all(scores.locked for scores in everyone),
+        level_db=10 * math.log10(power) if power else -math.inf,
+        seconds=fmean(scores.seconds for scores in everyone),
+        speech=fmean(scores.speech for scores in everyone),
+        bad_samples=sum(scores.bad_samples for scores in everyone),
+        skipped=max(scores.skipped for scores in everyone),
+        inserted=max(scores.inserted for scores in everyone),
+        judged=min(scores.judged for scores in everyone),
+        gain_db=fmean(scores.gain_db for scores in aligned),
+        _channels=dict(channels),
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from streamndr import catalogue
-from tests import live, loopback, processes, signals
+from tests import launching, loopback, processes, signals
 
 ROOT = processes.CHECKOUT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,7 +50,7 @@ def test_the_sounddevice_callback_reads_a_real_stream(tmp_path):
     played = signals.write(tmp_path / "played.wav", np.column_stack([clean, clean / 4]), loopback.RATE)
     with (
         loopback.running() as server,
-        live.launched(played, script=loopback.PLAYER, variables=server.variables) as player,
+        launching.launched(played, script=loopback.PLAYER, variables=server.variables) as player,
     ):
         assert player.stdout.readline()
         output, _ = processes.python("-c", script, **server.variables)

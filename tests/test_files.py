@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import streamndr
-from streamndr.files import open_audio, read_blocks
+from streamndr.audio.files import open_audio, read_blocks
 from tests import signals, streams
 
 RATE = 16_000

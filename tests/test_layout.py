@@ -8,16 +8,16 @@ from streamndr.cli import COMMANDS
 from tests import processes, signals
 
 LAYERS = [
-    "saving catalogue model options",
+    "saving catalogue model options scores",
     "native",
     "dsp",
     "measures",
     "kernel",
-    "samples files scores",
-    "monitor realtime offline scoring",
-    "audio",
-    "study latency",
+    "audio readings",
+    "monitor realtime offline",
+    "study latency export",
     "report",
+    "live",
     "cli __main__ __init__",
 ]
 LEVELS = {part: level for level, layer in enumerate(LAYERS) for part in layer.split()}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import streamndr
-from streamndr.scoring import score_with_ndr_grid
+from streamndr.offline.scoring import score_with_ndr_grid
 from tests import reference, signals, streams
 from tests.streams import STREAMING
 

@@ -1,4 +1,1 @@
-"""Where live audio comes from: files, pipes, sound devices, and rigs that put a system under test.
-
-Start at `blocks.py`, which has what flows. `sources.py` opens a source, and `session.py` runs it through a monitor.
-"""
+"""Where audio comes from: arrays, files, pipes, sound devices, noise and the user's enhancer."""

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from streamndr.audio.blocks import Samples
-from streamndr.samples import as_samples
+from streamndr.audio.samples import as_samples
 
 BLOCK_SECONDS = 0.01
 

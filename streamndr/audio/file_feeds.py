@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import soundfile
 
 from streamndr.audio.blocks import TICK, Feed, Piece, SampleQueue, Samples
+from streamndr.audio.files import open_audio, read_blocks
 from streamndr.audio.paths import STANDARD_INPUT, is_pipe, name_of
 from streamndr.audio.raw_formats import RAW_FORMATS
-from streamndr.files import open_audio, read_blocks
 from streamndr.options import HIGHEST_RATE, LOWEST_RATE
 from streamndr.saving import FilePath
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from streamndr.saving import FilePath
 
 STANDARD_INPUT = "-"
+BUNDLED_SPEECH = Path(__file__).parents[1] / "data" / "speech.flac"
 
 
 def name_of(path: FilePath) -> str:

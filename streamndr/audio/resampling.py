@@ -7,7 +7,7 @@ import numpy as np
 from streamndr.audio.blocks import NO_SAMPLES, Samples
 
 
-class Resampler:
+class RateConverter:
     """`scipy.signal.resample_poly`, a block at a time."""
 
     def __init__(self, rate: int, new_rate: int) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -13,12 +14,20 @@ from streamndr.report.limits import Limit
 FORMATS = ("table", "json", "csv")
 
 
-def add_monitor_options(parser: argparse.ArgumentParser, *, streaming: bool) -> None:
-    """Add every option of a Monitor. `monitor_options` collects them."""
+def add_monitor_options(
+    parser: argparse.ArgumentParser, *, streaming: bool, usual: Mapping[str, Sequence[str]] = catalogue.COMMAND_MEASURES
+) -> None:
+    """Add every option of a Monitor, with the `usual` measures for each reference. `monitor_options` collects them."""
+    parser.set_defaults(usual_measures=usual)
     group = parser.add_argument_group("measuring")
     choices = [m.name for m in catalogue.MEASURES.values() if m.streaming or not streaming]
-    add_measures(group, f"any of {', '.join(choices)}, or all (default: {','.join(catalogue.DEFAULT_MEASURES)})")
-    add_alignment(group, streaming=streaming)
+    add_measures(group, f"any of {', '.join(choices)}, or all (default: {','.join(usual['clean'])})")
+    group.add_argument(
+        "--reference",
+        choices=catalogue.DEFAULT_MEASURES,
+        help="what the first signal is: clean speech, or the noisy input of an enhancer (default: clean)",
+    )
+    add_alignment(group)
     add_windows(group)
     group.add_argument(
         "--model",
@@ -32,16 +41,23 @@ def add_measures(parser: argparse._ActionsContainer, help_text: str) -> None:
     parser.add_argument("-m", "--measures", action="extend", type=names, metavar="A,B", help=help_text)
 
 
-def add_alignment(parser: argparse._ActionsContainer, *, streaming: bool) -> None:
+def add_alignment(parser: argparse._ActionsContainer) -> None:
     """Add the options that line processed up with clean, in time and in level."""
-    parser.add_argument("--delay", type=_delay, metavar="SECONDS", help="how far processed lags clean (default: auto)")
+    parser.add_argument(
+        "--delay", type=_number_or_auto, metavar="SECONDS", help="how far processed lags clean (default: auto)"
+    )
     parser.add_argument(
         "--max-delay",
         type=number,
         metavar="SECONDS",
-        help=f"how far auto looks each way (default: {1 if streaming else 10})",
+        help="how far auto looks each way (default: 10)",
     )
-    parser.add_argument("--gain-db", type=number, metavar="DB", help="a gain to apply to processed first")
+    parser.add_argument(
+        "--gain-db",
+        type=_number_or_auto,
+        metavar="DB",
+        help="a gain to apply to processed first (default: auto, which undoes a volume setting)",
+    )
 
 
 def add_windows(parser: argparse._ActionsContainer) -> None:
@@ -60,8 +76,9 @@ def monitor_options(args: argparse.Namespace) -> Options:
     limited = [limit.name for limit in getattr(args, "limits", ())]
     if catalogue.PREDICTED.name in limited and "model" not in given:
         raise ValueError("A limit on predicted needs a model. Add --model.")
-    if measured := [name for name in limited if name in catalogue.MEASURES]:
-        given["measures"] = [*given.get("measures", catalogue.DEFAULT_MEASURES), *measured]
+    if usual := getattr(args, "usual_measures", None):
+        named = given.get("measures", usual[given.get("reference", "clean")])
+        given["measures"] = [*named, *(name for name in limited if name in catalogue.MEASURES)]
     return cast(Options, given)
 
 
@@ -148,11 +165,11 @@ def count(text: str) -> int:
     return int(text)
 
 
-def _delay(text: str) -> float | str:
+def _number_or_auto(text: str) -> float | str:
     try:
         return "auto" if text.lower() == "auto" else number(text)
     except argparse.ArgumentTypeError:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor seconds, such as 0.02") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor a number, such as 0.02") from None
 
 
 def _limit(text: str, *, is_minimum: bool) -> Limit:
@@ -160,7 +177,7 @@ def _limit(text: str, *, is_minimum: bool) -> Limit:
     name = name.strip().lower()
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not a limit, such as ndr=0.8")
-    choices = [*catalogue.MEASURES, catalogue.PREDICTED.name]
+    choices = [*catalogue.MEASURES, catalogue.PREDICTED.name, *catalogue.LIMITED_FACTS]
     if name not in choices:
         raise argparse.ArgumentTypeError(f"unknown measure {name!r}. Choose from {', '.join(choices)}")
     return Limit(name, number(bound), is_minimum)

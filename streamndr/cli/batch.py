@@ -23,7 +23,7 @@ from streamndr.saving import check_outputs
 
 if TYPE_CHECKING:
     from streamndr.scores import Scores
-    from streamndr.study.corpus import Job, Outcome
+    from streamndr.study.corpus import CorpusScorer, Outcome
     from streamndr.study.pairs import Pair
 
 
@@ -49,10 +49,12 @@ def run(args: argparse.Namespace) -> int:
     from streamndr.report import corpus_remarks
     from streamndr.report.tables.batch import comparison
     from streamndr.study.comparison import systems
-    from streamndr.study.corpus import Job
+    from streamndr.study.corpus import CorpusScorer
     from streamndr.study.pairs import audio_paths, find_pairs
 
-    job = Job(arguments.monitor_options(args), channel=args.channel, trim=args.trim, speech_only=args.speech_only)
+    scorer = CorpusScorer(
+        arguments.monitor_options(args), channel=args.channel, trim=args.trim, speech_only=args.speech_only
+    )
     pairs = find_pairs(args.source, args.processed, args.by)
     file = RowFile(args.output) if args.output else None
     check_plot(args.plot)
@@ -61,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         chain([args.source, args.model], audio_paths(pairs)),
     )
 
-    outcomes = _score(job, pairs, file, args)
+    outcomes = _score(scorer, pairs, file, args)
     compared = systems(outcomes)
     any_scored = any(system.scored for system in compared)
     if file and any_scored:
@@ -69,18 +71,20 @@ def run(args: argparse.Namespace) -> int:
     elif file and file.draft != file.target:
         say(f"Nothing was scored, so {file.target} is as it was. The rows are in {file.draft}.")
     if args.format == "table" and any_scored:
-        print(comparison(compared, job.settings.names), flush=True)
+        print(comparison(compared, scorer.settings.names), flush=True)
     failures, broken = corpus_remarks.failures(outcomes), corpus_remarks.broken_limits(outcomes, args.limits)
     for line in [*corpus_remarks.remarks(compared, speech_only=args.speech_only), *broken, *failures]:
         say(line)
     if args.plot and any_scored:
         from streamndr.report.plots.batch import draw_systems
 
-        draw_systems(args.plot, compared, job.settings.names, args.limits)
+        draw_systems(args.plot, compared, scorer.settings.names, args.limits)
     return FAILED if failures else LIMIT_BROKEN if broken else OK
 
 
-def _score(job: "Job", pairs: "list[Pair]", file: RowFile | None, args: argparse.Namespace) -> "list[Outcome[Scores]]":
+def _score(
+    scorer: "CorpusScorer", pairs: "list[Pair]", file: RowFile | None, args: argparse.Namespace
+) -> "list[Outcome[Scores]]":
     """Score every pair, and write each row as soon as those before it are written."""
     from streamndr.cli.workers import scoring
 
@@ -90,14 +94,14 @@ def _score(job: "Job", pairs: "list[Pair]", file: RowFile | None, args: argparse
         with ExitStack() as stack:
             # Rows that scroll past on the terminal show the progress themselves.
             coming = stack.enter_context(
-                scoring(job.score, pairs, args, progress=not (streams_rows and sys.stdout.isatty()))
+                scoring(scorer.score, pairs, args, progress=not (streams_rows and sys.stdout.isatty()))
             )
             writers = [stack.enter_context(file.writing())] if file else []
             if streams_rows:
                 writers.append(stack.enter_context(writing_rows(sys.stdout, args.format)))
             for outcome in coming:
                 for write in writers:
-                    write(job.row(outcome))
+                    write(scorer.row(outcome))
                 outcomes.append(outcome)
     except KeyboardInterrupt:
         kept = f" Their rows are in {file.draft}." if file and outcomes else ""

@@ -5,6 +5,7 @@ This is `streamndr watch --enhancer` with bundled speech. `--record demo.wav` ke
 
 import argparse
 
+from streamndr.audio.paths import BUNDLED_SPEECH
 from streamndr.cli import arguments, live
 from streamndr.report.text import say
 
@@ -15,13 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from streamndr.audio.demo import SNR_DB, SPEECH, TighteningFilter
-    from streamndr.audio.session import watch
-    from streamndr.report.live.demo import Story
+    from streamndr.live.demo.stages import SNR_DB, TighteningFilter
+    from streamndr.live.demo.story import Story
+    from streamndr.live.session import watch
 
-    outputs = live.outputs(args, [SPEECH, args.model])
+    outputs = live.outputs(args, [BUNDLED_SPEECH, args.model])
     with watch(
-        SPEECH,
+        BUNDLED_SPEECH,
         enhancer=TighteningFilter,
         snr_db=SNR_DB,
         duration=args.duration,

@@ -9,6 +9,7 @@ import argparse
 import sys
 from contextlib import redirect_stdout
 
+from streamndr.catalogue import DEFAULT_MEASURES
 from streamndr.cli import OK, arguments
 from streamndr.report.encoding import to_csv, to_json
 from streamndr.report.plots.canvas import check_plot
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seconds", type=arguments.number, default=10.0, help="the length of each paced run (default: 10)"
     )
     parser.add_argument("--enhancer", metavar="MODULE:NAME", help="time your own enhancer too, and measure its delay")
-    arguments.add_monitor_options(parser, streaming=True)
+    arguments.add_monitor_options(parser, streaming=True, usual=DEFAULT_MEASURES)
     arguments.add_format(parser)
     arguments.add_plot(parser, "the distribution of times")
 

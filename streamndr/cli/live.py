@@ -17,8 +17,8 @@ from streamndr.report.text import say
 from streamndr.saving import FilePath, check_outputs
 
 if TYPE_CHECKING:
-    from streamndr.audio.session import Session
-    from streamndr.report.live.run import Narrator, Outputs
+    from streamndr.live.run import Narrator, Outputs
+    from streamndr.live.session import Session
 
 HOLD_SECONDS = 0.7
 """Longer than the false dips at the edges of a pause."""
@@ -55,8 +55,8 @@ def add_outputs(parser: argparse.ArgumentParser, *, every: float) -> None:
 
 def outputs(args: argparse.Namespace, inputs: Iterable[FilePath | None]) -> "Outputs":
     """Check the outputs before any audio flows."""
+    from streamndr.live.run import Outputs
     from streamndr.report.growing_file import GrowingFile
-    from streamndr.report.live.run import Outputs
 
     check_outputs([args.log, args.record], inputs)
     if args.record is not None and Path(args.record).suffix.lower() != ".wav":
@@ -69,8 +69,8 @@ def outputs(args: argparse.Namespace, inputs: Iterable[FilePath | None]) -> "Out
 
 def report(session: "Session", wanted: "Outputs", title: str, narrate: "Narrator | None" = None) -> int:
     """Run the session, give its summary however it ends, and return the exit status."""
-    from streamndr.report.live.run import LiveReport
-    from streamndr.report.live.summary import closing_lines
+    from streamndr.live.run import LiveReport
+    from streamndr.live.summary import closing_lines
 
     live = LiveReport(session, wanted)
     try:

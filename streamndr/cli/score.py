@@ -42,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("--plot reads the audio twice, which a pipe does not allow. Save it to a file first.")
 
     load_scoring()
+    from streamndr.offline.scoring import score
     from streamndr.report.tables.score import table
-    from streamndr.scoring import score
 
     scores = score(
         args.clean, args.processed, channel=args.channel, trim=args.trim, speech_only=args.speech_only, **options
@@ -63,8 +63,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _plot(args: argparse.Namespace, options: Options, seconds: float) -> None:
     """Draw each measure's running form, if it has one, and always NDR, whose bands make the map."""
+    from streamndr.offline.scoring import trace
     from streamndr.report.plots.score import draw_trace, worst_hops
-    from streamndr.scoring import trace
 
     settings = resolve(options, streaming=args.speech_only)
     entries = map(catalogue.describe, ("ndr", *settings.measures))

@@ -15,7 +15,7 @@ def load_scoring() -> None:
     # The imports make many objects that live to the end, so collecting among them, now or at exit, is wasted.
     gc.disable()
     try:
-        import_module("streamndr.scoring")
+        import_module("streamndr.offline.scoring")
     finally:
         gc.freeze()
         gc.enable()

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_workers(parser)
     group = parser.add_argument_group("measuring")
     arguments.add_whole_file_options(group, speech_only=False)
-    arguments.add_alignment(group, streaming=False)
+    arguments.add_alignment(group)
     group.add_argument("--l-frames", type=arguments.count, metavar="L", help="the partners' window (default: 192)")
 
 

@@ -50,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from streamndr.audio.session import Session
-    from streamndr.audio.sources import Inputs
+    from streamndr.live.session import Session
+    from streamndr.live.sources import Inputs
 
     paths = [path for path in (args.clean, args.processed) if path is not None]
     read = ["/dev/stdin" if path == "-" else path for path in paths]

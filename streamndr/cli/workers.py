@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from streamndr.cli.arguments import monitor_options
+from streamndr.offline.scoring import score
 from streamndr.report.progress import with_progress
-from streamndr.scoring import score
 from streamndr.study import executors
 from streamndr.study.corpus import Outcome, Value, map_pairs
 from streamndr.study.pairs import Pair

@@ -35,14 +35,22 @@ class Frame(Struct):
     """X_j(m), then Y_j(m)."""
     clean_energy: float
     processed_energy: float
+    gain: float
+    """What undoes a volume setting that was found. Measures that judge level multiply processed by it."""
 
-    def __init__(self, timeline: Timeline, keep: int) -> None:
-        """`keep` is how many 8 kHz samples before this frame other stages want to look back on."""
-        self.timeline, self.resampler = timeline, Resampler(timeline, TO_8_KHZ, keep + 2 * FRAME)
+    def __init__(self, timeline: Timeline, history: int) -> None:
+        """`history` is how many 8 kHz samples before this frame other stages want to look back on."""
+        self.timeline, self.resampler = timeline, Resampler(timeline, TO_8_KHZ, history + 2 * FRAME)
         self.index = self.age = 0
         self.fft = Fft(WINDOW, FRAME)
         self.bands = np.zeros(2 * BAND_LANES, np.float32)
         self.clean_energy = self.processed_energy = 0.0
+        self.gain = 1.0
+
+    @compiled
+    def gain_db(self) -> float:
+        """Return the gain that was given or found."""
+        return 20 * math.log10(self.gain * self.timeline.processed.gain)
 
     @compiled
     def end(self) -> int:

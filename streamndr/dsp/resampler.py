@@ -18,8 +18,8 @@ class Channel(Struct):
     filter: Polyphase
     output: Ring
 
-    def __init__(self, stream: Stream, filter: Polyphase, keep: int) -> None:
-        self.stream, self.filter, self.output = stream, filter, Ring(keep, LONGEST_FRAME)
+    def __init__(self, stream: Stream, filter: Polyphase, history: int) -> None:
+        self.stream, self.filter, self.output = stream, filter, Ring(history, LONGEST_FRAME)
 
     @compiled
     def position_for(self, outputs: int) -> int:
@@ -45,10 +45,10 @@ class Resampler(Struct):
     made: int
     """Output samples so far."""
 
-    def __init__(self, timeline: Timeline, conversion: Conversion, keep: int) -> None:
+    def __init__(self, timeline: Timeline, conversion: Conversion, history: int) -> None:
         streams = timeline.clean, timeline.processed
         filters = {rate: Polyphase(rate, conversion) for rate in {stream.rate for stream in streams}}
-        self.clean, self.processed = (Channel(stream, filters[stream.rate], keep) for stream in streams)
+        self.clean, self.processed = (Channel(stream, filters[stream.rate], history) for stream in streams)
         self.same_rate = len(filters) == 1
         self.made = 0
 

@@ -16,7 +16,7 @@ READ_AHEAD = 512
 """A long block is taken in this many samples at a time, so that they are still in the cache when read."""
 
 
-class Block(NamedTuple):
+class CallerSamples(NamedTuple):
     """Samples that belong to the caller."""
 
     kind: int
@@ -44,7 +44,7 @@ class Stream(Struct):
         self.written = self.bad_samples = self.first_bad = 0
 
     @compiled
-    def take(self, block: Block, taken: int, until: int) -> int:
+    def take(self, block: CallerSamples, taken: int, until: int) -> int:
         """Go on through a block, of which `taken` samples are in, up to position `until`. Return the new `taken`."""
         ring = self.ring
         while taken < block.length and self.written < until:

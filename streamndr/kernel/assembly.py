@@ -36,22 +36,22 @@ def assemble(
     settings: Settings,
     dtype: np.dtype[np.void] | None,
     *,
-    holds: float = 0.0,
+    longest_wait: float = 0.0,
     history: int = 0,
-    keep: float = 0.0,
+    whole_seconds: float = 0.0,
 ) -> Engine:
     """Return an engine with its measures, and with an aligner if the delay is "auto".
 
-    `dtype` is that of its rows, if it writes any. `holds` is as in `Engine`, `history` is the 8 kHz samples to
-    look back on, and `keep` is as in `Setup`.
+    `dtype` is that of its rows, if it writes any. `longest_wait` is as in `Engine`, `history` is the 8 kHz samples to
+    look back on, and `whole_seconds` is as in `Setup`.
     """
-    slack = settings.max_delay if holds and settings.delay is None else 0.0
+    slack = settings.max_delay if longest_wait and settings.delay is None else 0.0
     gains = 1.0, 10 ** (settings.gain_db / 20)
-    timeline = Timeline(*(_stream(rate, holds + slack, gain) for rate, gain in zip(rates, gains, strict=True)))
+    timeline = Timeline(*(_stream(rate, longest_wait + slack, gain) for rate, gain in zip(rates, gains, strict=True)))
     if settings.delay is None:
         history = max(history, HOP * history_in_hops(settings.max_delay))
-    engine = Engine(Frame(timeline, history), settings, Rows(_slots(dtype)), holds, slack)
-    setup = Setup(engine.frame, engine.results, settings, keep)
+    engine = Engine(Frame(timeline, history), settings, Rows(_slots(dtype)), longest_wait, slack)
+    setup = Setup(engine.frame, engine.activity, engine.results, settings, whole_seconds)
     engine.measures += [family(setup) for family in families(settings.measures)]
     if settings.delay is None:
         engine.steering.append(Aligner(engine.frame, engine.activity, settings.max_delay))

@@ -1,10 +1,11 @@
 """One loop runs per hop. Every decision in it depends on the hop count, and none on where a push ended."""
 
+from streamndr.catalogue import MEASURES
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.frame import FRAME, HOP, Frame
-from streamndr.dsp.stream import Block
+from streamndr.dsp.stream import CallerSamples
 from streamndr.kernel.readiness import Readiness
-from streamndr.kernel.readings import Board, Predictor, Rows
+from streamndr.kernel.readings import LatestReading, Predictor, Rows
 from streamndr.measures.results import SLOTS, Results
 from streamndr.native.cache import KERNEL_DIGEST
 from streamndr.native.compiler import compiled
@@ -23,11 +24,11 @@ class Engine(Struct):
     tag: int
     size: int
     """The bytes in the whole state."""
-    holds: float
+    longest_wait: float
     """The seconds of one stream that can wait for the other. At 0, the caller keeps what is not yet needed."""
     slack: float
     """The seconds more that the rings have room for, because a lock or a jump can add to what is waiting."""
-    analyses: bool
+    needs_spectra: bool
     """False if no measure wants the paper's front end."""
     frame: Frame
     activity: Activity
@@ -38,18 +39,18 @@ class Engine(Struct):
     predictor: Predictor
     readiness: Readiness
     rows: Rows
-    board: Board
+    latest: LatestReading
     locked: bool
     """As of the newest reading."""
 
-    def __init__(self, frame: Frame, settings: Settings, rows: Rows, holds: float, slack: float) -> None:
-        self.tag, self.size, self.holds, self.slack, self.analyses = TAG, 0, holds, slack, True
+    def __init__(self, frame: Frame, settings: Settings, rows: Rows, longest_wait: float, slack: float) -> None:
+        self.tag, self.size, self.longest_wait, self.slack, self.needs_spectra = TAG, 0, longest_wait, slack, True
         self.frame, self.activity = frame, Activity(min(settings.k_frames, settings.l_frames))
         self.measures, self.steering = [], []
         self.results, self.predictor = Results(), Predictor(settings.model)
-        windows = [settings.k_frames if name == "ndr" else settings.l_frames for name in settings.measures]
+        windows = [getattr(settings, MEASURES[name].window) for name in settings.measures]
         self.readiness = Readiness(max(windows, default=1))
-        self.rows, self.board, self.locked = rows, Board(), False
+        self.rows, self.latest, self.locked = rows, LatestReading(), False
 
     @compiled
     def hops_due(self, more_clean: int, more_processed: int) -> int:
@@ -62,10 +63,10 @@ class Engine(Struct):
     def can_hold(self, more_clean: int, more_processed: int) -> bool:
         timeline = self.frame.timeline
         waiting = abs(timeline.lead(more_clean, more_processed))
-        return not self.holds or waiting <= max(self.holds, abs(timeline.lead(0, 0))) + 1e-9
+        return not self.longest_wait or waiting <= max(self.longest_wait, abs(timeline.lead(0, 0))) + 1e-9
 
     @compiled
-    def run(self, clean: Block, processed: Block, out: int, room: int, is_last: bool) -> int:
+    def run(self, clean: CallerSamples, processed: CallerSamples, out: int, room: int, is_last: bool) -> int:
         """Take in two blocks and write up to `room` rows at the address `out`. Return how many hops were scored."""
         frame, timeline, resampler = self.frame, self.frame.timeline, self.frame.resampler
         clean_taken = processed_taken = hops = 0
@@ -88,8 +89,8 @@ class Engine(Struct):
             hops += 1
             if hops % _POST_EVERY == 0:
                 self._post()
-        if self.holds:
-            self._keep(clean, clean_taken, processed, processed_taken)
+        if self.longest_wait:
+            self._hold_the_rest(clean, clean_taken, processed, processed_taken)
         if is_last:
             finish_all(self.measures)
             finish_all(self.steering)
@@ -100,7 +101,7 @@ class Engine(Struct):
     @compiled
     def _hop(self, row: int) -> None:
         frame, results, timeline = self.frame, self.results, self.frame.timeline
-        if self.analyses:
+        if self.needs_spectra:
             frame.analyse()
             self.activity.step(frame)
         step_all(self.measures)
@@ -120,12 +121,14 @@ class Engine(Struct):
         frame.move_on()
 
     @compiled
-    def _keep(self, clean: Block, clean_taken: int, processed: Block, processed_taken: int) -> None:
+    def _hold_the_rest(
+        self, clean: CallerSamples, clean_taken: int, processed: CallerSamples, processed_taken: int
+    ) -> None:
         """Store what must wait for the next push."""
         timeline = self.frame.timeline
         timeline.clean.take(clean, clean_taken, timeline.clean.written + clean.length)
         timeline.processed.take(processed, processed_taken, timeline.processed.written + processed.length)
-        if abs(timeline.lead(0, 0)) > self.holds + self.slack + 1e-6:  # Jumps within this push overran a ring.
+        if abs(timeline.lead(0, 0)) > self.longest_wait + self.slack + 1e-6:  # Jumps within this push overran a ring.
             self.mark_gap()
 
     @compiled
@@ -140,4 +143,4 @@ class Engine(Struct):
 
     @compiled
     def _post(self) -> None:
-        self.board.post(self.results.values, self._flags())
+        self.latest.post(self.results.values, self._flags())

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from streamndr.dsp.stream import Block
+from streamndr.dsp.stream import CallerSamples
 from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_ROOM, TOO_FAR_AHEAD
 from streamndr.kernel.engine import TAG, Engine
 from streamndr.measures.results import VALUES
@@ -61,7 +61,7 @@ def _run(
         if engine.hops_due(clean_length, processed_length) * engine.rows.size > out_bytes:
             return NO_ROOM
         room = out_bytes // engine.rows.size
-    blocks = Block(clean_kind, clean, clean_length), Block(processed_kind, processed, processed_length)
+    blocks = CallerSamples(clean_kind, clean, clean_length), CallerSamples(processed_kind, processed, processed_length)
     return engine.run(*blocks, out, room, clean_kind == _LAST)
 
 
@@ -93,11 +93,11 @@ def _state(thing: object) -> tuple[int, int]:
 
 
 @compiled
-def _block(thing: object, float32_only: bool) -> Block:
+def _block(thing: object, float32_only: bool) -> CallerSamples:
     """An array that the kernel cannot read as it is gets a length of -1."""
     kind, address, length, _ = examine(thing, False)
     is_readable = kind == FLOAT32 or (not float32_only and (kind == FLOAT64 or kind == INT16))  # noqa: SIM109
-    return Block(kind, address, length if is_readable else -1)
+    return CallerSamples(kind, address, length if is_readable else -1)
 
 
 def _push(state: object, clean: object, processed: object, out: object, float32_only: bool) -> int:
@@ -130,13 +130,13 @@ def _finish(state: object, out: object) -> int:
     return count
 
 
-def _read_board(state: object, values: object, row: object) -> int:
+def _read_latest(state: object, values: object, row: object) -> int:
     engine = _engine_at(_state(state)[0])
     copy = foreign.doubles_at(examine(values, True)[1], VALUES)
-    return engine.board.read(copy, engine.rows, examine(row, True)[1])
+    return engine.latest.read(copy, engine.rows, examine(row, True)[1])
 
 
 push = load_python_function(_push, types.int64(OBJECT, OBJECT, OBJECT, OBJECT, types.boolean))
 hops_due = load_python_function(_hops_due, types.int64(OBJECT, OBJECT, OBJECT))
 finish = load_python_function(_finish, types.int64(OBJECT, OBJECT))
-read_board = load_python_function(_read_board, types.int64(OBJECT, OBJECT, OBJECT))
+read_latest = load_python_function(_read_latest, types.int64(OBJECT, OBJECT, OBJECT))

@@ -37,7 +37,7 @@ class Rows(Struct):
         tail[0], tail[1], tail[2] = flags
 
 
-class Board(Struct):
+class LatestReading(Struct):
     """The newest values, behind a sequence lock: readers try again, and the writer never waits."""
 
     version: int

@@ -8,7 +8,7 @@ import scipy.signal
 import soundfile
 
 from streamndr.audio.blocks import Samples
-from streamndr.audio.demo import SPEECH
+from streamndr.audio.paths import BUNDLED_SPEECH
 from streamndr.monitor import Monitor
 from streamndr.options import Options
 
@@ -21,7 +21,7 @@ class Material:
     """Clean and noisy speech at one rate."""
 
     def __init__(self, rate: int) -> None:
-        speech, native_rate = soundfile.read(SPEECH)
+        speech, native_rate = soundfile.read(BUNDLED_SPEECH)
         clean = scipy.signal.resample_poly(speech, rate, native_rate)
         noise = np.random.default_rng(0).standard_normal(len(clean)) * np.std(clean) / 10 ** (SNR_DB / 20)
         self.rate = rate

@@ -10,8 +10,8 @@ import numpy as np
 from streamndr.audio.enhancer import Enhancer
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.latency.material import Material, lagging_monitor
+from streamndr.offline.scoring import score
 from streamndr.options import Options
-from streamndr.scoring import score
 
 THRESHOLD = 0.7
 """A loss of speech shows when a reading is under this."""

@@ -4,6 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from streamndr.dsp.activity import Activity
 from streamndr.dsp.frame import Frame
 from streamndr.dsp.window import WindowSums
 from streamndr.measures.results import Results
@@ -17,9 +18,10 @@ from streamndr.options import Settings
 
 class Setup(NamedTuple):
     frame: Frame
+    activity: Activity
     results: Results
     settings: Settings
-    keep: float = 0.0
+    whole_seconds: float = 0.0
     """The seconds of signal that a family may keep, to spare itself a second pass."""
 
     def wants(self, *names: str) -> bool:

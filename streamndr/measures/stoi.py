@@ -26,9 +26,9 @@ class StoiFamily(Family):
     start: int
     """Where the next frame starts."""
 
-    def __init__(self, setup: Setup, plain: str, extended: str, keep: float) -> None:
+    def __init__(self, setup: Setup, plain: str, extended: str, whole_seconds: float) -> None:
         super().__init__(setup)
-        self.resampler = Resampler(setup.frame.timeline, TO_10_KHZ, max(int(keep * TO_10_KHZ.rate), 4 * FRAME))
+        self.resampler = Resampler(setup.frame.timeline, TO_10_KHZ, max(int(whole_seconds * TO_10_KHZ.rate), 4 * FRAME))
         self.segments = Segments()
         self.plain, self.extended = setup.wants(plain), setup.wants(extended)
         self.start = 0
@@ -65,7 +65,7 @@ class Stoi(StoiFamily):
     carried = ("loudest",)
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, "stoi", "estoi", setup.keep)
+        super().__init__(setup, "stoi", "estoi", setup.whole_seconds)
         self.loudest = 0.0
 
     @compiled
@@ -101,7 +101,7 @@ class LiveStoi(StoiFamily):
     extended_mean: WindowMean
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, "stoi_live", "estoi_live", keep=0)
+        super().__init__(setup, "stoi_live", "estoi_live", whole_seconds=0)
         self.loudest = np.zeros(32, np.float32)
         self.plain_mean, self.extended_mean = (WindowMean(setup.settings.l_frames) for _ in range(2))
 

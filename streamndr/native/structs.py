@@ -37,6 +37,13 @@ class Struct:
     """
 
 
+class Cumulative(Struct):
+    """State that depends on every frame so far. It is saved now and then, to go back to when frames are scored again.
+
+    Its numbers and arrays are saved, and not the structs that it refers to. Keep it to a few kilobytes.
+    """
+
+
 @dataclass(frozen=True)
 class Field:
     offset: int

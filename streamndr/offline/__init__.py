@@ -1,1 +1,1 @@
-"""Whole signals: runs the monitor's own stages over two recordings, as often as their measures need."""
+"""Whole signals: runs the monitor's own stages over two signals, as often as their measures need."""

@@ -1,4 +1,4 @@
-"""One pass of an engine over a pair of recordings."""
+"""One pass of an engine over a pair of signals."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr.audio.samples import AnySamples
 from streamndr.dsp.stream import LARGEST_SAMPLE
 from streamndr.kernel import entry
 from streamndr.kernel.engine import Engine
 from streamndr.native.memory import Blueprint
-from streamndr.offline.recordings import Pair
-from streamndr.samples import Samples
+from streamndr.offline.signals import SignalPair
 
 Thinning = Callable[[NDArray[np.void]], NDArray[np.void]]
 
@@ -29,13 +29,13 @@ class Pass:
         self.timeline = self.engine.frame.timeline
         self.readings: list[NDArray[np.void]] = []
         self._streams = self.timeline.clean, self.timeline.processed
-        self._sources: Sequence[Iterator[Samples]] = ()
+        self._sources: Sequence[Iterator[AnySamples]] = ()
         self._pending, self._lengths = [_NOTHING, _NOTHING], [0, 0]
 
     def view(self, part: Any) -> Any:
         return self.blueprint.view(self.state, part)
 
-    def run(self, sources: Sequence[Iterator[Samples]], after_push: Callable[[], None] | None = None) -> None:
+    def run(self, sources: Sequence[Iterator[AnySamples]], after_push: Callable[[], None] | None = None) -> None:
         """Score the part that both sources cover."""
         self._sources = sources
         while self._refill():
@@ -51,16 +51,16 @@ class Pass:
         out = np.empty(1, self._dtype) if self._dtype else _NOTHING
         self._collect(entry.finish(self.state, out), out)
 
-    def read_to_the_end(self, pair: Pair) -> tuple[float, float]:
+    def read_to_the_end(self, pair: SignalPair) -> tuple[float, float]:
         """Refuse bad samples, even in a part that was not scored. Return each stream's length in seconds."""
-        for side, (recording, stream) in enumerate(zip(pair, self._streams, strict=True)):
+        for side, (signal, stream) in enumerate(zip(pair, self._streams, strict=True)):
             if stream.bad_samples:
-                raise _bad_sample(recording.name, stream.first_bad / recording.rate)
-            block: Samples | None = self._pending[side]
+                raise _bad_sample(signal.name, stream.first_bad / signal.rate)
+            block: AnySamples | None = self._pending[side]
             while block is not None:
                 if len(block) and not (good := np.abs(block) <= LARGEST_SAMPLE).all():
                     position = self._lengths[side] - len(block) + int(good.argmin())
-                    raise _bad_sample(recording.name, position / recording.rate)
+                    raise _bad_sample(signal.name, position / signal.rate)
                 block = self._next(side)
         return self._lengths[0] / pair[0].rate, self._lengths[1] / pair[1].rate
 
@@ -72,7 +72,7 @@ class Pass:
                 self._pending[side], fetched = block, True
         return fetched
 
-    def _next(self, side: int) -> Samples | None:
+    def _next(self, side: int) -> AnySamples | None:
         block = next(self._sources[side], None)
         self._lengths[side] += 0 if block is None else len(block)
         return block

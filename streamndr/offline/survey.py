@@ -8,22 +8,22 @@ from itertools import pairwise
 
 import numpy as np
 
+from streamndr.audio.samples import AnySamples
 from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner, is_from_waveforms
 from streamndr.dsp.alignment.replay import Leg
-from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, plainest
+from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, zero_if_within_error
 from streamndr.dsp.alignment.waveforms import Sighting
 from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.kernel.engine import Engine
 from streamndr.native.memory import Blueprint
 from streamndr.offline.passes import Pass
-from streamndr.offline.recordings import Pair, Recording
+from streamndr.offline.signals import Signal, SignalPair
 from streamndr.options import resolve
-from streamndr.samples import Samples
 
 _SIGHTINGS_PER_POINT = 12
 
 
-def survey(pair: Pair, max_delay: float) -> list[Leg]:
+def survey(pair: SignalPair, max_delay: float) -> list[Leg]:
     """Return the course of the delay, which is empty if none was found."""
     longest = max(pair[0].seconds, pair[1].seconds)
     reach = min(max_delay, math.ceil(longest))
@@ -56,10 +56,10 @@ def _blueprint(rates: tuple[int, int], max_delay: float) -> Blueprint[Engine]:
     return lay_out(assemble(rates, replace(settings, measures=()), None))
 
 
-def _padded(recording: Recording, seconds: float, is_needed: Callable[[], bool]) -> Iterator[Samples]:
-    yield from recording.blocks()
+def _padded(signal: Signal, seconds: float, is_needed: Callable[[], bool]) -> Iterator[AnySamples]:
+    yield from signal.blocks()
     if seconds > 0 and is_needed():
-        yield np.zeros(math.ceil(seconds * recording.rate), np.float32)
+        yield np.zeros(math.ceil(seconds * signal.rate), np.float32)
 
 
 def _legs(since: float, sightings: list[Sighting]) -> list[Leg]:
@@ -70,7 +70,7 @@ def _legs(since: float, sightings: list[Sighting]) -> list[Leg]:
     points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
     whole = _mean(points)
     if all(abs(p.delay - whole.delay) <= max(LEAST_DRIFT / 2, SIGMAS * p.error) for p in points):
-        return [Leg(since, plainest(whole.delay, whole.error))]
+        return [Leg(since, zero_if_within_error(whole.delay, whole.error))]
     legs: list[Leg] = []
     for first, second in pairwise(points):
         drift, start = (second.delay - first.delay) / (second.time - first.time), first.time if legs else since

@@ -1,13 +1,15 @@
 """Limits from `--min` and `--max`."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from streamndr.scores import Scores
 
 
 @dataclass(frozen=True)
 class Limit:
-    """A bound on one measure, or on `predicted`."""
+    """A bound on one measure, on `predicted` or on an attribute of Scores."""
 
     name: str
     bound: float
@@ -25,9 +27,15 @@ class Limit:
         return f"--{'min' if self.is_minimum else 'max'} {self.name}={self.bound:g}"
 
 
-def breaches(limits: Iterable[Limit], scores: Mapping[str, float]) -> list[str]:
-    """Return a sentence for each limit that a summary breaks."""
-    return [_breach(limit, scores[limit.name]) for limit in limits if limit.is_broken_by(scores[limit.name])]
+def breaches(limits: Iterable[Limit], scores: Scores) -> list[str]:
+    """Return a sentence for each limit that a summary breaks. A limit applies to each channel."""
+    parts = {f"In channel {number + 1}, ": part.as_dict() for number, part in scores.channels.items()}
+    return [
+        where + _breach(limit, values[limit.name])
+        for limit in limits
+        for where, values in (parts or {"": scores.as_dict()}).items()
+        if limit.is_broken_by(values[limit.name])
+    ]
 
 
 def _breach(limit: Limit, value: float) -> str:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from streamndr import catalogue
 from streamndr.study.tables import Table
 
-Floats = NDArray[np.float64]
+Numbers = NDArray[np.float64]
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*(%?)", re.IGNORECASE)
 _MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _LARGEST_RATING = 10
 
 
-def numbers(table: Table, column: str) -> Floats:
+def numbers(table: Table, column: str) -> Numbers:
     """Read a column that has a number in every row. No score reaches 1,000, so a comma is a decimal one."""
     values = np.empty(len(table.rows))
     cells = table.column(column)
@@ -33,7 +33,7 @@ def numbers(table: Table, column: str) -> Floats:
     return values
 
 
-def measure_values(table: Table, name: str) -> Floats:
+def measure_values(table: Table, name: str) -> Numbers:
     """Read a measure, refusing another scale than the one that a model will later be given."""
     values = numbers(table, name)
     measure = catalogue.describe(name)
@@ -48,7 +48,7 @@ def measure_values(table: Table, name: str) -> Floats:
     return values
 
 
-def proportions(table: Table, column: str) -> Floats:
+def proportions(table: Table, column: str) -> Numbers:
     """Read listeners' scores, written as 0.73, 73 or "73%", as proportions."""
     values = numbers(table, column)
     bare = np.array(
@@ -63,7 +63,7 @@ def proportions(table: Table, column: str) -> Floats:
     return values
 
 
-def _refuse_unless_percent(table: Table, column: str, values: Floats) -> None:
+def _refuse_unless_percent(table: Table, column: str, values: Numbers) -> None:
     largest = int(np.nanargmax(values))
     fix = "If all are percentages, put % in the heading."
     if (fractions := np.flatnonzero((values > 0) & (values < 1))).size:
@@ -97,7 +97,7 @@ def treatment_numbers(table: Table, by: Sequence[str]) -> NDArray[np.intp]:
     return treatment
 
 
-def treatment_means(values: Floats, treatment: NDArray[np.intp]) -> Floats:
+def treatment_means(values: Numbers, treatment: NDArray[np.intp]) -> Numbers:
     """Average a column over the rows of each treatment."""
     return np.bincount(treatment, values) / np.bincount(treatment)
 

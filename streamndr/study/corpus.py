@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, Unpack
 
 from streamndr.model import WINDOW_OPTIONS
+from streamndr.offline.scoring import score
 from streamndr.options import Options, resolve
 from streamndr.saving import FilePath
 from streamndr.scores import COLUMNS, Scores
-from streamndr.scoring import score
 from streamndr.study.executors import thread_pool
 from streamndr.study.pairs import Pair, find_pairs
 from streamndr.study.tables import column_key
@@ -45,13 +45,13 @@ def batch(
     The rows are those of `streamndr batch`. A pair that cannot be scored has its reason in `error`.
     `executor` is any `concurrent.futures` executor, and by default a thread on each core.
     """
-    job = Job(options, channel=channel, trim=trim, speech_only=speech_only)
+    scorer = CorpusScorer(options, channel=channel, trim=trim, speech_only=speech_only)
     pairs = find_pairs(source, processed)
     with nullcontext(executor) if executor else thread_pool() as pool:
-        return [job.row(outcome) for outcome in map_pairs(job.score, pairs, pool)]
+        return [scorer.row(outcome) for outcome in map_pairs(scorer.score, pairs, pool)]
 
 
-class Job:
+class CorpusScorer:
     """How every pair is scored, checked once before any is, and the row that each result makes."""
 
     def __init__(self, options: Options, *, channel: int | None, trim: bool, speech_only: bool) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from streamndr import catalogue, options
 from streamndr.model import WINDOW_OPTIONS, Model
 from streamndr.study import columns
-from streamndr.study.columns import Floats
+from streamndr.study.columns import Numbers
 from streamndr.study.logistic import Regression, is_constant, regress
 from streamndr.study.tables import Table, as_table, column_key
 
@@ -108,7 +108,7 @@ def measures_in(table: Table, target: str) -> list[str]:
     return found
 
 
-def check_target(observed: Floats, target: str, measures: int, place: str) -> None:
+def check_target(observed: Numbers, target: str, measures: int, place: str) -> None:
     """Refuse treatment means that a model on this many measures cannot be fitted to and validated on."""
     # Each fold then has one treatment more than it has coefficients.
     needed = measures + 3
@@ -126,7 +126,7 @@ def check_target(observed: Floats, target: str, measures: int, place: str) -> No
         raise ValueError(f"{place}: {target} is constant at {observed[0]:.4g}, so there is nothing to predict.")
 
 
-def predictors(means: dict[str, Floats], place: str) -> Floats:
+def predictors(means: dict[str, Numbers], place: str) -> Numbers:
     """Stack treatment means as columns, refusing those that do not determine a model."""
     for name, column in means.items():
         if is_constant(column):

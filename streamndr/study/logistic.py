@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamndr.study.columns import Floats
+from streamndr.study.columns import Numbers
 
 _MAX_STEPS = 200
 _CELLS_AT_ONCE = 1 << 16
@@ -14,9 +14,9 @@ _CELLS_AT_ONCE = 1 << 16
 class Regression:
     """A fit to all treatments, and how well fits to the others predicted each one."""
 
-    coefficients: Floats
-    observed: Floats
-    held_out: Floats
+    coefficients: Numbers
+    observed: Numbers
+    held_out: Numbers
 
     @property
     def r(self) -> float:
@@ -27,12 +27,12 @@ class Regression:
         return float(np.std(self.observed, ddof=1) * np.sqrt(1 - self.r**2))
 
 
-def is_constant(values: Floats) -> bool:
+def is_constant(values: Numbers) -> bool:
     """Means of equal values may differ by their rounding."""
     return bool(np.ptp(values) <= 1e-9)
 
 
-def regress(scores: Floats, observed: Floats) -> Regression:
+def regress(scores: Numbers, observed: Numbers) -> Regression:
     """Fit `observed` proportions to `scores`, which has a row per treatment and a column per measure."""
     count = len(observed)
     # Standard units let one damping term suit measures of any range.
@@ -50,12 +50,12 @@ def regress(scores: Floats, observed: Floats) -> Regression:
     return Regression(np.concatenate([[standard[0] - slopes @ centre], slopes]), observed, held_out)
 
 
-def _logistic(exponent: Floats) -> Floats:
+def _logistic(exponent: Numbers) -> Numbers:
     """1 / (1 + exp(x)), in a form that cannot overflow."""
     return 0.5 - 0.5 * np.tanh(exponent / 2)
 
 
-def _least_squares(design: Floats, observed: Floats, included: Floats) -> Floats:
+def _least_squares(design: Numbers, observed: Numbers, included: Numbers) -> Numbers:
     """Run Levenberg-Marquardt for many folds at once. Each row of `included` marks one fold's treatments.
 
     Every fold starts from zero. Starting from the fit to all treatments would leak the one left out.
@@ -63,7 +63,7 @@ def _least_squares(design: Floats, observed: Floats, included: Floats) -> Floats
     folds, terms = len(included), design.shape[1]
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
 
-    def evaluate(coefficients: Floats) -> tuple[Floats, Floats]:
+    def evaluate(coefficients: Numbers) -> tuple[Numbers, Numbers]:
         predicted = _logistic(coefficients @ design.T)
         return predicted, np.sum(included * (predicted - observed) ** 2, axis=1)
 

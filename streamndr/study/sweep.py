@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from streamndr import catalogue
+from streamndr.offline.scoring import score_with_ndr_grid
 from streamndr.options import Options, resolve
-from streamndr.scoring import score_with_ndr_grid
 from streamndr.study import columns
-from streamndr.study.columns import Floats
+from streamndr.study.columns import Numbers
 from streamndr.study.corpus import Outcome
 from streamndr.study.fitting import check_target, predictors
 from streamndr.study.logistic import regress
@@ -29,8 +29,8 @@ class Surface:
 
     partner: str
     r_alone: float
-    r: Floats
-    sigma_e: Floats
+    r: Numbers
+    sigma_e: Numbers
 
     def best_point(self) -> tuple[int, int]:
         return divmod(int(np.nanargmax(self.r)), len(SNR_U_GRID))
@@ -55,7 +55,7 @@ class Sweep:
         self._observed = columns.treatment_means(columns.proportions(table, target), self._treatment)
         check_target(self._observed, target, 2, table.name)
 
-    def surfaces(self, outcomes: Iterable[Outcome[Floats]]) -> list[Surface]:
+    def surfaces(self, outcomes: Iterable[Outcome[Numbers]]) -> list[Surface]:
         """Fit at every point to what `scorer` made of `pairs`. A failure would bias a treatment's mean."""
         means = np.zeros((len(self._observed), len(self.partners) + len(K_GRID) * len(SNR_U_GRID)))
         sizes = np.bincount(self._treatment)
@@ -66,7 +66,7 @@ class Sweep:
         partners, ndr = np.split(means.T, [len(self.partners)])
         return [self._surface(name, column, ndr) for name, column in zip(self.partners, partners, strict=True)]
 
-    def _surface(self, name: str, partner: Floats, ndr: Floats) -> Surface:
+    def _surface(self, name: str, partner: Numbers, ndr: Numbers) -> Surface:
         alone = regress(predictors({name: partner}, self._table.name), self._observed)
         figures = np.full((len(ndr), 2), np.nan)
         for point, column in enumerate(ndr):
@@ -89,7 +89,7 @@ class GridScorer:
     partners: tuple[str, ...]
     arguments: dict[str, Any]
 
-    def __call__(self, clean: Path, processed: Path) -> Floats:
+    def __call__(self, clean: Path, processed: Path) -> Numbers:
         scores, grid = score_with_ndr_grid(clean, processed, K_GRID, SNR_U_GRID, **self.arguments)
         if undefined := [name for name in self.partners if np.isnan(scores[name])]:
             raise ValueError(f"{undefined[0]} is undefined for this pair. Remove the row.")

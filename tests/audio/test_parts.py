@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from streamndr.audio.blocks import Piece, SampleQueue
 from streamndr.audio.devices import ring
 from streamndr.audio.devices.timekeeper import Timekeeper
-from streamndr.audio.pairing import from_feeds
-from streamndr.audio.resampling import Resampler
-from streamndr.audio.rigs.mixing import TalkerLevel
+from streamndr.audio.mixing import TalkerLevel
+from streamndr.audio.resampling import RateConverter
 from streamndr.audio.wiener import WienerFilter
+from streamndr.live.pairing import from_feeds
 from tests import signals
 
 cuts = st.lists(st.integers(0, 4000), max_size=12).map(sorted)
@@ -35,7 +35,7 @@ def test_a_queue_gives_back_what_went_in(cuts_in, cuts_out):
 
 @given(cuts, st.sampled_from([(16_000, 48_000), (44_100, 16_000), (22_050, 48_000), (8000, 8000)]))
 def test_resampling_in_blocks_equals_resampling_whole(cuts, rates):
-    resampler = Resampler(*rates)
+    resampler = RateConverter(*rates)
     parts = [*map(resampler.push, np.split(SPEECH, cuts)), resampler.finish()]
     np.testing.assert_allclose(np.concatenate(parts), scipy.signal.resample_poly(SPEECH, *rates[::-1]), atol=1e-6)
 
@@ -69,7 +69,7 @@ def call_back(memory, frames, flags=0, captured=None, to_play=None):
 
 
 def test_the_callback_captures_the_picked_channels_around_the_ring_and_marks_an_overflow():
-    memory = ring.Ring(10, 4, (3, 1))
+    memory = ring.DeviceRing(10, 4, (3, 1))
     captured = np.arange(56, dtype=np.float32).reshape(14, 4)
     call_back(memory, 7, captured=captured)
     call_back(memory, 7, flags=2, captured=captured[7:])
@@ -78,7 +78,7 @@ def test_the_callback_captures_the_picked_channels_around_the_ring_and_marks_an_
 
 
 def test_the_callback_plays_what_was_supplied_and_then_marked_silence():
-    memory = ring.Ring(10, 2, None)
+    memory = ring.DeviceRing(10, 2, None)
     memory.supply(np.float32([1, 2, 3]), np.float32([4, 5, 6]))
     to_play = np.full((4, 2), np.nan, np.float32)
     call_back(memory, 4, to_play=to_play)

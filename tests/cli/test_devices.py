@@ -11,7 +11,7 @@ import soundfile
 
 import streamndr
 from tests import loopback, signals
-from tests.live import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
+from tests.launching import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
 
 pytestmark = pytest.mark.skipif(not loopback.is_available(), reason="PulseAudio or PortAudio is not installed")
 

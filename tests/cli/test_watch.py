@@ -18,7 +18,7 @@ import soundfile
 
 from streamndr.cli import main
 from tests import signals
-from tests.live import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
+from tests.launching import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
 
 SPEECH = signals.SPEECH_FILE
 CLEAN = signals.speech(14)

@@ -64,7 +64,7 @@ def callback_address() -> int:
     return int(load_c_function(_callback, _SIGNATURE))
 
 
-class Ring:
+class DeviceRing:
     """Python's side of the ring. It must outlive the stream that was given its address."""
 
     def __init__(self, capacity: int, device_channels: int, picked: tuple[int, int] | None) -> None:

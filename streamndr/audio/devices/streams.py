@@ -10,7 +10,7 @@ import numpy as np
 
 from streamndr.audio.blocks import TICK, Piece, SampleQueue, Samples
 from streamndr.audio.devices.finding import Device, Direction, portaudio
-from streamndr.audio.devices.ring import FAULT, RING_SECONDS, Ring, callback_address
+from streamndr.audio.devices.ring import FAULT, RING_SECONDS, DeviceRing, callback_address
 from streamndr.audio.devices.timekeeper import Timekeeper
 
 LATENCY = 0.1
@@ -36,7 +36,7 @@ class DeviceFeed:
                 f"{device.name} has too few input channels: {device.inputs}, and this needs {opened}. "
                 "`streamndr devices` lists the others."
             )
-        self._ring = Ring(RING_SECONDS * self.rate, opened, (picked[0], picked[-1]) if picked else None)
+        self._ring = DeviceRing(RING_SECONDS * self.rate, opened, (picked[0], picked[-1]) if picked else None)
         sounddevice = portaudio()
         with self._plain_errors():
             # sounddevice documents this class for callbacks that are C functions.

@@ -8,7 +8,7 @@ from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.envelopes import EnvelopeSearch
 from streamndr.dsp.alignment.faintness import Faintness
 from streamndr.dsp.alignment.probe import PROBE_HISTORY, Probe
-from streamndr.dsp.alignment.tracker import Tracker, plainest
+from streamndr.dsp.alignment.tracker import Tracker, zero_if_within_error
 from streamndr.dsp.alignment.waveforms import NOTHING, STRONG, Sighting, WaveformSearch
 from streamndr.dsp.frame import HOP_SECONDS, RATE, Frame
 from streamndr.dsp.timeline import JUMP
@@ -218,7 +218,7 @@ class Aligner(Plugin):
         self.tracker.jump(sighting)
         self.has_waveform = is_from_waveforms(sighting)
         self._record(sighting, since)
-        timeline.set_delay(plainest(sighting.delay, sighting.error))
+        timeline.set_delay(zero_if_within_error(sighting.delay, sighting.error))
         timeline.jumped |= timeline.delay != 0 and not timeline.locked
         timeline.locked = True
         self.waveforms.clear()

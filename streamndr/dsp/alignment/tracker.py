@@ -16,7 +16,7 @@ _DRIFT_WANDER = 1e-6**2  # The variance that the rate of drift gains in a second
 
 
 @compiled
-def plainest(delay: float, error: float) -> float:
+def zero_if_within_error(delay: float, error: float) -> float:
     """Return 0 for a delay that cannot be told from it. Many chains have none, and should score as if told so."""
     return 0.0 if abs(delay) < 1.5 * error else delay
 

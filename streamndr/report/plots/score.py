@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamndr import catalogue
-from streamndr.audio.readings import Readings, in_speech
 from streamndr.dsp.bands import CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
+from streamndr.readings import Readings, in_speech
 from streamndr.report.limits import Limit
 from streamndr.report.plots.canvas import drawing
 from streamndr.report.text import for_plot

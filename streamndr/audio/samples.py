@@ -1,0 +1,59 @@
+"""Turns the arrays that users bring into mono blocks that the kernel can read."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+AnySamples = NDArray[Any]
+
+_FULL_SCALE = {("i", 2): 2.0**15, ("i", 4): 2.0**31, ("u", 1): 2.0**7}
+_READABLE = tuple(map(np.dtype, (np.float32, np.float64, np.int16)))
+
+
+def as_signal(signal: ArrayLike, name: str) -> AnySamples:
+    """Check a signal's type and shape, without copying it."""
+    if isinstance(signal, bytes | bytearray) or (isinstance(signal, memoryview) and signal.format == "B"):
+        raise TypeError(f"{name} is bare bytes. Say what they hold, as in numpy.frombuffer(data, numpy.int16).")
+    try:
+        array = np.asarray(signal)
+    except ValueError:
+        raise ValueError(f"{name} must be a rectangular array of samples.") from None
+    if array.dtype.kind != "f" and (array.dtype.kind, array.itemsize) not in _FULL_SCALE:
+        raise TypeError(
+            f"{name} must hold floats, or int16, int32 or uint8 samples, not {array.dtype}. "
+            "Convert it to floats from -1 to 1."
+        )
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise ValueError(f"{name} must have the shape (samples,) or (samples, channels), not {array.shape}.")
+    # A very short block can really have more channels than samples, but hardly more than 8.
+    if array.ndim == 2 and len(array) and array.shape[1] > max(len(array), 8):
+        raise ValueError(f"{name} has the shape {array.shape}, but time must be the first axis. Transpose it.")
+    return array
+
+
+def mono(signal: AnySamples, channel: int | None, name: str) -> AnySamples:
+    """Return one channel, or else the average of all, as a block that the kernel can read."""
+    channels = signal.shape[1] if signal.ndim == 2 else 1
+    if channel is not None and channel >= channels > 1:
+        raise ValueError(f"{name} has only {channels} channels. Choose one of them.")
+    if signal.ndim == 2 and (channel is not None or channels == 1):
+        signal = signal[:, min(channel or 0, channels - 1)]
+    if signal.ndim == 1 and signal.dtype in _READABLE:
+        return np.ascontiguousarray(signal)
+    return _as_float32(signal)
+
+
+def as_samples(signal: ArrayLike, name: str) -> NDArray[np.float32]:
+    """Return any signal as contiguous mono float32, with integers scaled to [-1, 1]."""
+    return _as_float32(as_signal(signal, name))
+
+
+def _as_float32(signal: AnySamples) -> NDArray[np.float32]:
+    columns = list(signal.T) if signal.ndim == 2 else [signal]
+    with np.errstate(over="ignore", invalid="ignore"):  # The kernel counts what is not finite.
+        samples = columns[0].astype(np.float32)
+        for column in columns[1:]:  # Ten times as fast as a mean along the short axis.
+            samples += column
+        samples *= np.float32(1 / len(columns) / _FULL_SCALE.get((signal.dtype.kind, signal.itemsize), 1))
+    return samples - 1 if signal.dtype.kind == "u" else samples

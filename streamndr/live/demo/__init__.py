@@ -1,0 +1,1 @@
+"""What `streamndr demo` plays, and what it says about it."""

@@ -1,0 +1,1 @@
+"""The terminal meter, as lines of styled text that `screen.py` draws. Start at `layout.py`."""

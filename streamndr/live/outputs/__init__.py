@@ -1,0 +1,1 @@
+"""What a live run writes: lines of readings, the log and the recording."""

@@ -1,0 +1,85 @@
+"""A black box in the loop: speech plus noise is played to one device, and comes back on another."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from streamndr.audio.blocks import TICK, Block, SampleQueue, Samples, Source
+from streamndr.audio.devices.finding import Device
+from streamndr.audio.devices.streams import DeviceFeed, Playback
+from streamndr.audio.mixing import Level, Mixer, MonoFile
+from streamndr.live.pairing import from_feeds
+from streamndr.offline.scoring import score
+from streamndr.options import Settings
+
+CALIBRATION_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class BlackBox:
+    """The two devices on either side of it."""
+
+    output: Device
+    input: Device
+    channel: int
+    rate: int | None
+
+    def open(self, programme: Iterator[tuple[Samples, Samples]], resources: ExitStack) -> Source:
+        """Make ready to play blocks of (clean, mixture), and to pair the clean with what comes back."""
+        capture = resources.enter_context(closing(DeviceFeed(self.input, self.rate, (self.channel,))))
+        playback = resources.enter_context(closing(Playback(self.output, self.rate)))
+        playback.load(programme)
+        blocks = partial(_play, playback, capture)
+        return Source(f"{self.output.name} to {self.input.name}", (playback.rate, capture.rate), blocks, is_live=True)
+
+    def measure_gain(self, speech: MonoFile, level: Level, mixer: Mixer, settings: Settings) -> float:
+        """Play some of the speech without noise, and return the dB that bring it back to its own level."""
+        excerpt = _excerpt(speech, level) * np.float32(mixer.scale)
+        longest_delay = settings.max_delay if settings.delay is None else abs(settings.delay)
+        played, returned = SampleQueue(), SampleQueue()
+        with ExitStack() as resources:
+            source = self.open(iter([(excerpt, excerpt)]), resources)
+            for block in source.blocks(TICK):
+                played.put(block.clean)
+                returned.put(block.processed)
+                if block.is_tail and len(returned) > (CALIBRATION_SECONDS + longest_delay) * source.rates[1]:
+                    break
+        scores = score(
+            played.take(len(played)),
+            returned.take(len(returned)),
+            source.rates,
+            measures=["ndr"],
+            max_delay=max(longest_delay, settings.max_delay),
+            trim=True,
+        )
+        if not scores.locked or not math.isfinite(scores.level_db):
+            raise OSError(
+                f"The speech played to {self.output.name} did not come back on channel {self.channel + 1} of "
+                f"{self.input.name}.\nCheck the routing and the volume. Give --max-delay if it takes over "
+                f"{longest_delay:g} s, or --gain-db to go on regardless."
+            )
+        return round(-scores.level_db, 2)
+
+
+def _play(playback: Playback, capture: DeviceFeed, seconds: float) -> Iterator[Block]:
+    # The input starts first, so that it cannot miss the first word.
+    capture.start()
+    playback.start()
+    return from_feeds((playback, capture), None, seconds, own_clocks=True)
+
+
+def _excerpt(speech: MonoFile, level: Level) -> Samples:
+    """The first few seconds from where the speech begins."""
+    count = CALIBRATION_SECONDS * speech.rate
+    excerpt = SampleQueue()
+    for block in itertools.takewhile(lambda _: len(excerpt) < count, speech.blocks(loop=True)):
+        if excerpt:
+            excerpt.put(block)
+        elif len(loud := np.flatnonzero(np.abs(block) >= level.rms / 2)):
+            excerpt.put(block[loud[0] :])
+    return excerpt.take(count)

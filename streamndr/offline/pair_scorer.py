@@ -1,0 +1,147 @@
+"""Scores a pair of signals: the survey, the main pass, and a second for the measures that need one."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from streamndr.catalogue import MEASURES
+from streamndr.dsp.alignment.replay import Leg, Replay
+from streamndr.dsp.frame import RATE
+from streamndr.dsp.polyphase import TO_10_KHZ
+from streamndr.kernel.assembly import assemble, families, lay_out
+from streamndr.kernel.engine import Engine
+from streamndr.kernel.summary import summaries
+from streamndr.measures import pesq
+from streamndr.measures.family import Family
+from streamndr.native.memory import Blueprint
+from streamndr.offline.passes import Pass, Thinning
+from streamndr.offline.signals import SignalPair
+from streamndr.offline.survey import survey
+from streamndr.options import LONGEST_MISSING, Settings
+
+SHORTEST = 0.25
+_LONGEST_KEPT = 128  # Seconds.
+
+
+class Layout(NamedTuple):
+    """What decides an offline engine's blueprint."""
+
+    rates: tuple[int, int]
+    settings: Settings
+    dtype: np.dtype[np.void] | None = None
+    whole_seconds: float = 0.0
+    needs_spectra: bool = True
+    course: tuple[Leg, ...] = ()
+    extend: Callable[[Engine], None] | None = None
+
+
+class PairScorer:
+    """Making one runs the main pass, and refuses signals that must not be scored."""
+
+    def __init__(
+        self,
+        pair: SignalPair,
+        settings: Settings,
+        *,
+        trim: bool,
+        dtype: np.dtype[np.void] | None = None,
+        thin: Thinning | None = None,
+        needs_spectra: bool = True,
+        extend: Callable[[Engine], None] | None = None,
+    ) -> None:
+        self._pair, self._settings = pair, settings
+        shortest = min(pair[0].seconds, pair[1].seconds)
+        if "pesq" in settings.measures:
+            pesq.check_length(shortest)
+        self._course = survey(pair, settings.max_delay) if settings.delay is None else [Leg(0.0, settings.delay)]
+        is_constant = len(self._course) < 2 and not any(leg.drift for leg in self._course)
+        self._layout = Layout(
+            rates=(pair[0].rate, pair[1].rate),
+            settings=replace(settings, delay=0.0, model=settings.model if dtype else None),
+            dtype=dtype,
+            whole_seconds=_next_power_of_two(shortest) if shortest < _LONGEST_KEPT else 0.0,
+            needs_spectra=needs_spectra,
+            course=() if is_constant else tuple(self._course),
+            extend=extend,
+        )
+        self.main = self._begin(self._layout, thin)
+        self.main.run([signal.blocks() for signal in pair])
+        self._check(*self.main.read_to_the_end(pair), trim)
+
+    def summaries(self, *, speech_only: bool = False) -> dict[str, float]:
+        names = self._settings.measures
+        values = summaries(self.main.engine, names, speech_only=speech_only)
+        unfinished = {
+            type(family): self.main.view(family)
+            for family in self.main.blueprint.root.measures
+            if isinstance(family, Family) and family.carried and self.main.view(family).needs_second_pass
+        }
+        if unfinished:
+            values |= self._second_pass(unfinished)
+        if "pesq" in names:
+            values["pesq"] = pesq.score(self.main.engine.frame.resampler)
+        for name in {"stoi", "estoi"}.intersection(names):
+            if math.isnan(values[name]):
+                raise ValueError(
+                    f"{self._pair[0].name} has too little speech for {name}, which needs 0.4 s without silence."
+                )
+        return values
+
+    def _begin(self, layout: Layout, thin: Thinning | None = None) -> Pass:
+        this = Pass(_blueprint(layout), layout.dtype, thin)
+        if self._course:
+            this.timeline.begin_at(self._course[0].delay)
+        else:  # The search is over, so there is no lock to wait for.
+            this.engine.readiness.patience = 0
+        return this
+
+    def _second_pass(self, unfinished: dict[type[Family], Family]) -> dict[str, float]:
+        whole = (name for name in self._settings.measures if not MEASURES[name].streaming)
+        names = tuple(name for name in whole if families([name])[0] in unfinished)
+        settings = replace(self._layout.settings, measures=names)
+        again = self._begin(self._layout._replace(settings=settings, whole_seconds=0.0, extend=None))
+        for kind, family in zip(families(names), again.blueprint.root.measures, strict=True):
+            again.view(family).is_second_pass = True
+            for field in kind.carried:
+                setattr(again.view(family), field, getattr(unfinished[kind], field))
+        again.run([signal.blocks() for signal in self._pair])
+        return summaries(again.engine, names)
+
+    def _check(self, clean_seconds: float, processed_seconds: float, trim: bool) -> None:
+        (clean, processed), engine = self._pair, self.main.engine
+        aligned_end = processed_seconds - self.main.timeline.delay
+        delay = self._settings.delay or 0.0  # One that was found took enough common speech to find it.
+        common = min(clean_seconds + min(delay, 0), processed_seconds - max(delay, 0))
+        if common < SHORTEST - 1e-9:
+            raise ValueError(
+                f"{clean.name} and {processed.name} have {math.floor(max(common, 0) * 1000) / 1000} s in common. "
+                f"Scoring needs at least {SHORTEST} s."
+            )
+        if clean_seconds - aligned_end > LONGEST_MISSING + 1e-9 and not trim:
+            raise ValueError(
+                f"{processed.name} ends {clean_seconds - aligned_end:.2f} s before {clean.name} does. "
+                "To score only the common part, use trim=True or --trim."
+            )
+        if engine.needs_spectra and not engine.results.scored.clean_energy:
+            raise ValueError(f"{clean.name} is silent: all of it that was scored is zero. Check the input.")
+
+
+@lru_cache(maxsize=32)
+def _blueprint(layout: Layout) -> Blueprint[Engine]:
+    history = int(RATE * (pesq.LONGEST + 1)) if "pesq" in layout.settings.measures else 0
+    engine = assemble(layout.rates, layout.settings, layout.dtype, history=history, whole_seconds=layout.whole_seconds)
+    engine.needs_spectra = layout.needs_spectra
+    if layout.course:
+        engine.steering.append(Replay(engine.frame, layout.course))
+    if layout.extend:
+        layout.extend(engine)
+    return lay_out(engine)
+
+
+def _next_power_of_two(seconds: float) -> float:
+    """Round up as STOI's rings do, so that clips of similar length share a blueprint."""
+    return (1 << math.ceil(seconds * TO_10_KHZ.rate + 8).bit_length()) / TO_10_KHZ.rate

@@ -1,0 +1,121 @@
+"""Whole signals: `score`, `trace` and `stoi`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from streamndr.audio.samples import as_signal
+from streamndr.kernel.assembly import reading_dtype
+from streamndr.kernel.engine import Engine
+from streamndr.kernel.summary import describe
+from streamndr.measures.family import Setup
+from streamndr.measures.ndr import Ndr
+from streamndr.measures.results import SLOTS, Results
+from streamndr.offline.pair_scorer import PairScorer
+from streamndr.offline.passes import Thinning
+from streamndr.offline.signals import SignalLike, open_pair
+from streamndr.options import Options, resolve
+from streamndr.scores import Scores
+
+Rate = float | tuple[float, float]
+
+_MAX_DELAY = 10.0
+_STOI, _ESTOI = (resolve({"measures": name, "delay": 0}, streaming=False) for name in ("stoi", "estoi"))
+
+
+def score(
+    clean: SignalLike,
+    processed: SignalLike | None = None,
+    sample_rate: Rate | None = None,
+    *,
+    channel: int | None = None,
+    trim: bool = False,
+    speech_only: bool = False,
+    **options: Unpack[Options],
+) -> Scores:
+    """Score two files, two arrays at `sample_rate`, or one stereo file with clean on the left.
+
+    Channels are averaged unless `channel`, counted from 0, picks one. `trim` accepts a processed signal that
+    ends early. `speech_only` gives each measure's mean running value over the ready, active hops. The other
+    options are a monitor's.
+    """
+    settings = resolve(options, streaming=speech_only, max_delay=_MAX_DELAY)
+    scorer = PairScorer(open_pair(clean, processed, sample_rate, channel), settings, trim=trim)
+    return describe(
+        scorer.main.engine, scorer.summaries(speech_only=speech_only), settings.model, speech_only=speech_only
+    )
+
+
+def trace(
+    clean: SignalLike,
+    processed: SignalLike | None = None,
+    sample_rate: Rate | None = None,
+    *,
+    channel: int | None = None,
+    trim: bool = False,
+    bands: bool = False,
+    thin: Thinning | None = None,
+    **options: Unpack[Options],
+) -> NDArray[np.void]:
+    """Return every reading of a whole pair, given as for `score`.
+
+    `bands` adds each band's `q` and `r2`. `thin` is given the readings some seconds at a time, and returns the rows
+    to keep, so that hours of them need not fit in memory.
+    """
+    settings = resolve(options, streaming=True, max_delay=_MAX_DELAY)
+    dtype = reading_dtype(settings.names, bands=bands)
+    scorer = PairScorer(open_pair(clean, processed, sample_rate, channel), settings, trim=trim, dtype=dtype, thin=thin)
+    # As bytes, because NumPy joins structured arrays field by field and without their padding.
+    return np.concatenate([np.ascontiguousarray(rows).view(np.uint8) for rows in scorer.main.readings]).view(dtype)
+
+
+def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> float:
+    """Return STOI, or ESTOI if `extended`, of processed `y` against clean `x`, as `pystoi.stoi` does.
+
+    The two must be equally long and already aligned.
+    """
+    pair = open_pair(as_signal(x, "clean"), as_signal(y, "processed"), fs_sig, None)
+    if pair[0].seconds != pair[1].seconds:
+        raise ValueError(
+            f"x and y must have the same length, not {np.shape(x)} and {np.shape(y)}. streamndr.score aligns and trims."
+        )
+    (value,) = PairScorer(pair, _ESTOI if extended else _STOI, trim=False, needs_spectra=False).summaries().values()
+    return value
+
+
+def score_with_ndr_grid(
+    clean: SignalLike,
+    processed: SignalLike | None,
+    k_grid: Sequence[int],
+    snr_u_grid: Sequence[float],
+    sample_rate: Rate | None = None,
+    *,
+    channel: int | None = None,
+    trim: bool = False,
+    **options: Unpack[Options],
+) -> tuple[Scores, NDArray[np.float64]]:
+    """Return `score`, and from the same spectra NDR for each K (down) and SNR_U (across)."""
+    settings = resolve(options, streaming=False, max_delay=_MAX_DELAY)
+    grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
+    scorer = PairScorer(open_pair(clean, processed, sample_rate, channel), settings, trim=trim, extend=grid)
+    points = scorer.main.blueprint.root.measures[-len(k_grid) * len(snr_u_grid) :]
+    values = [scorer.main.view(point).results.summary(SLOTS["ndr"]) for point in points]
+    scores = describe(scorer.main.engine, scorer.summaries(), settings.model, speech_only=False)
+    return scores, np.reshape(values, (len(k_grid), len(snr_u_grid)))
+
+
+@dataclass(frozen=True)
+class _NdrGrid:
+    """Adds an NDR with results of its own to an engine, for each point."""
+
+    k_grid: tuple[int, ...]
+    snr_u_grid: tuple[float, ...]
+
+    def __call__(self, engine: Engine) -> None:
+        for k_frames in self.k_grid:
+            for snr_u_db in self.snr_u_grid:
+                settings = resolve({"k_frames": k_frames, "snr_u_db": snr_u_db}, streaming=True)
+                engine.measures.append(Ndr(Setup(engine.frame, engine.activity, Results(), settings)))

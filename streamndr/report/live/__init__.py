@@ -1,1 +1,0 @@
-"""What `watch` and `demo` write as they run, and when they end. Start at `run.py`."""
