@@ -8,10 +8,13 @@ if TYPE_CHECKING:
     from streamndr.model import Model as Model
     from streamndr.model import load_model as load_model
     from streamndr.monitor import Monitor as Monitor
+    from streamndr.offline.many import score_many as score_many
     from streamndr.offline.scoring import score as score
     from streamndr.offline.scoring import stoi as stoi
     from streamndr.offline.scoring import trace as trace
+    from streamndr.report.plots.score import plot as plot
     from streamndr.scores import Scores as Scores
+    from streamndr.study.comparison import compare as compare
     from streamndr.study.corpus import batch as batch
     from streamndr.study.fitting import fit as fit
 
@@ -22,6 +25,9 @@ _HOMES = {
     "Monitor": "monitor",
     "Scores": "scores",
     "score": "offline.scoring",
+    "score_many": "offline.many",
+    "plot": "report.plots.score",
+    "compare": "study.comparison",
     "stoi": "offline.scoring",
     "trace": "offline.scoring",
     "watch": "live.session",

@@ -23,9 +23,11 @@ COMMANDS = {
     "watch": "follow files, pipes, a device or your enhancer as they run",
     "devices": "list the sound devices",
     "batch": "score a corpus and compare its systems",
+    "report": "turn the log of a run into one page",
     "fit": "fit and validate a prediction of words correct",
     "sweep": "the same fit over a grid of K and SNR_U, from audio",
     "latency": "find out whether the monitor fits in your audio callback",
+    "export": "build the monitor as a C library",
 }
 
 OK, LIMIT_BROKEN, FAILED, INTERRUPTED = 0, 1, 2, 130
