@@ -27,6 +27,11 @@ def shared():
     return folder
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("needs POSIX")
+
+
 def _forbid_skip(report):
     """With STREAMNDR_NO_SKIPS=1 everything that the tests need must be there."""
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("STREAMNDR_NO_SKIPS") == "1":
