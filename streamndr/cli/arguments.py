@@ -88,7 +88,7 @@ def add_channel(parser: argparse._ActionsContainer) -> None:
         "--channel",
         type=lambda text: count(text) - 1,
         metavar="N",
-        help="use this channel of multi-channel files, counting from 1 (default: their average)",
+        help="use this channel of multi-channel files, counting from 1 (default: each, scored apart)",
     )
 
 
@@ -141,6 +141,11 @@ def add_limits(parser: argparse._ActionsContainer) -> None:
 def add_plot(parser: argparse._ActionsContainer, what: str) -> None:
     """Add `--plot`."""
     parser.add_argument("--plot", metavar="FILE", help=f"draw {what} to a .png, .svg or .pdf file")
+
+
+def add_report(parser: argparse._ActionsContainer) -> None:
+    """Add `--report`."""
+    parser.add_argument("--report", metavar="FILE.html", help="write the result as one page that needs no network")
 
 
 def names(text: str) -> list[str]:

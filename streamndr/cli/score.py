@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # Mistakes are refused before the wait for Numba.
     options = arguments.monitor_options(args)
-    resolve(options, streaming=args.speech_only)
+    settings = resolve(options, streaming=args.speech_only)
     check_plot(args.plot)
     check_outputs([args.plot], [args.clean, args.processed, args.model])
     if args.plot and any(path and Path(path).is_fifo() for path in (args.clean, args.processed)):
@@ -51,9 +51,12 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "csv":
         print(to_csv([scores.as_dict()]), end="", flush=True)
     else:
-        print(to_json(scores.as_dict()) if args.format == "json" else table(scores), flush=True)
+        print(
+            to_json(scores.as_dict()) if args.format == "json" else table(scores, speech_only=args.speech_only),
+            flush=True,
+        )
     broken = breaches(args.limits, scores)
-    for line in remarks(scores, speech_only=args.speech_only, gain_db=args.gain_db or 0) + broken:
+    for line in remarks(scores, settings, speech_only=args.speech_only) + broken:
         say(line)
     if args.plot:
         with_pauses = scores.seconds / (scores.speech or 1) if args.speech_only else scores.seconds

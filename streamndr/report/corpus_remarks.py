@@ -1,11 +1,11 @@
 """What `batch` says on standard error: remarks, broken limits and failures, each once for the corpus."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from streamndr.options import LONGEST_MISSING
+from streamndr.options import Settings, resolve
 from streamndr.report.limits import Limit, breaches
-from streamndr.report.remarks import ENOUGH_SPEECH, LEVEL_TOLERANCE_DB, level_differs
+from streamndr.report.remarks import KINDS, Scoring, remark
 from streamndr.report.text import plural
 from streamndr.scores import Scores
 from streamndr.study.comparison import System
@@ -15,29 +15,21 @@ from streamndr.study.pairs import Pair
 _LISTED = 5
 
 
-def remarks(systems: Sequence[System], *, speech_only: bool) -> list[str]:
-    """Return the remarks of `score`, each once for the corpus."""
-    kinds: dict[str, Callable[[Scores], bool]] = {
-        "No alignment was found for {}, so the delay was taken as 0.": (lambda scores: not scores.locked),
-        f"Over {LONGEST_MISSING:g} s of clean is missing from processed in {{}}, and was not scored.": (
-            lambda scores: scores.skipped > LONGEST_MISSING
-        ),
-        f"Levels differ by over {LEVEL_TOLERANCE_DB:g} dB in {{}}, which NDR sees. See --gain-db.": (
-            lambda scores: level_differs(scores.level_db)
-        ),
-        f"Speech is under {ENOUGH_SPEECH:.0%} of {{}}, and pauses count. --speech-only leaves them out.": (
-            lambda scores: not speech_only and scores.speech < ENOUGH_SPEECH
-        ),
-        "A measure is undefined for {}, and its mean leaves that out.": (
-            lambda scores: any(map(math.isnan, scores.values()))
-        ),
-    }
+def remarks(systems: Sequence[System], settings: Settings | None = None, *, speech_only: bool) -> list[str]:
+    """Return each kind of remark once, in its words for the first pair that it fits."""
+    how = Scoring(settings or resolve({}, streaming=False), speech_only)
+    scored = [item for system in systems for item in system.scored]
     lines = []
-    for sentence, applies in kinds.items():
-        if pairs := [pair for system in systems for pair, scores in system.scored if applies(scores)]:
-            example = pairs[0].processed if len(pairs) == 1 else f"such as {pairs[0].processed}"
-            lines.append(sentence.format(f"{plural(len(pairs), 'pair')} ({example})"))
+    for kind in (*KINDS, _undefined):
+        if found := [(pair, line) for pair, scores in scored if (line := remark(kind, scores, how))]:
+            pair, line = found[0]
+            others = f" and {plural(len(found) - 1, 'more pair')}" if len(found) > 1 else ""
+            lines.append(f"{_name(pair)}{others}: {line}")
     return lines
+
+
+def _undefined(scores: Scores, _: Scoring) -> str | None:
+    return "A measure is undefined, and its mean leaves that out." if any(map(math.isnan, scores.values())) else None
 
 
 def broken_limits(outcomes: Sequence[Outcome[Scores]], limits: Sequence[Limit]) -> list[str]:

@@ -1,44 +1,129 @@
-"""One-line remarks on scores that are right by definition, but may not mean what their reader thinks."""
+"""One-line remarks on scores that are right by definition, but may not mean what their reader thinks.
+
+Each kind is a function that returns its sentence, or nothing. `score`, `watch`, `batch` and the page share them.
+"""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from streamndr.options import LONGEST_MISSING
+from streamndr import catalogue
+from streamndr.options import LONGEST_MISSING, Settings, resolve
+from streamndr.report.facts import percent
+from streamndr.scores import Scores
 
-if TYPE_CHECKING:
-    from streamndr.scores import Scores
+_LEVEL_TOLERANCE_DB = 6.0
+_NOTABLE_SHARE = 0.05
+_MOST = 0.8
+_ORDINARY_SILENCE = 3.0  # Seconds. A corpus's clips begin and end with some.
 
-LEVEL_TOLERANCE_DB = 6.0
-ENOUGH_SPEECH = 0.8
+
+@dataclass(frozen=True)
+class Scoring:
+    """How scores were made, which decides what is worth saying and which options would help."""
+
+    settings: Settings
+    speech_only: bool
+
+
+Kind = Callable[[Scores, Scoring], str | None]
+
+
+def remarks(
+    scores: Scores, settings: Settings | None = None, *, speech_only: bool = False, gain_db: float = 0
+) -> list[str]:
+    """Return what a command should say beside `scores`."""
+    settings = settings or resolve({}, streaming=True)
+    return [line for kind in KINDS if (line := remark(kind, scores, Scoring(settings, speech_only)))]
+
+
+def remark(kind: Kind, scores: Scores, how: Scoring) -> str | None:
+    """Return one kind's sentence. Where it does not hold for all channels alike, it names the first that it fits."""
+    found = {number: line for number, part in scores.channels.items() if (line := kind(part, how))}
+    if len(found) == len(scores.channels) and (line := kind(scores, how)):
+        return line
+    return next((f"Channel {number + 1}: {line}" for number, line in found.items()), None)
 
 
 def level_differs(level_db: float) -> bool:
     """Muted output is a bad score, not a gain to correct."""
-    return math.isfinite(level_db) and abs(level_db) > LEVEL_TOLERANCE_DB
+    return math.isfinite(level_db) and abs(level_db) > _LEVEL_TOLERANCE_DB
 
 
-def remarks(scores: "Scores", *, speech_only: bool = False, gain_db: float = 0.0) -> list[str]:
-    """Return what a command should say beside `scores`, given the options that they were made with."""
-    lines = []
-    if not scores.locked:
-        lines.append(
-            "No alignment was found, so the delay was taken as 0. "
-            "Check that both hold the same speech, or give --delay or --max-delay."
-        )
-    if scores.skipped > LONGEST_MISSING:
-        lines.append(
-            f"{scores.skipped:.1f} s of the clean signal is missing from processed, and was not scored. "
-            "Check whether processed began late or dropped audio."
-        )
-    if level_differs(scores.level_db):
-        lines.append(
-            f"Processed is {abs(scores.level_db):.1f} dB {'louder' if scores.level_db > 0 else 'quieter'} "
-            f"than clean, and NDR depends on level. If that is only a volume setting, "
-            f"give --gain-db {gain_db - scores.level_db:z.1f}."
-        )
-    if not speech_only and scores.speech < ENOUGH_SPEECH:
-        lines.append(
-            f"Only {math.floor(scores.speech * 100)}% of the clean signal is speech, and pauses count "
-            "in the scores. --speech-only leaves them out."
-        )
-    return lines
+def _silent(scores: Scores, _: Scoring) -> str | None:
+    return "Processed is silent." if scores.level_db == -math.inf else None
+
+
+def _unaligned(scores: Scores, _: Scoring) -> str | None:
+    if scores.locked or scores.level_db == -math.inf:
+        return None
+    finding = "The alignment was lost" if scores.delay else "No alignment was found, so the delay was taken as 0"
+    return f"{finding}. Check that both hold the same speech, or give --delay or --max-delay."
+
+
+def _dropped(scores: Scores, _: Scoring) -> str | None:
+    if not _is_much(scores.skipped, scores):
+        return None
+    return f"{scores.skipped:.1f} s of clean is missing from processed. The speech in it is scored as muted."
+
+
+def _inserted(scores: Scores, _: Scoring) -> str | None:
+    if not _is_much(scores.inserted, scores):
+        return None
+    return f"Processed has {scores.inserted:.1f} s inserted, such as stalls or concealment, that clean does not have."
+
+
+def _is_much(seconds: float, scores: Scores) -> bool:
+    return seconds > min(LONGEST_MISSING, _NOTABLE_SHARE * scores.seconds)
+
+
+def _unjudged(scores: Scores, _: Scoring) -> str | None:
+    if math.isnan(scores.judged):
+        return "No speech was found in clean, so none was judged."
+    if scores.judged >= _MOST:
+        return None
+    return f"Only {percent(scores.judged)} of the speech was judged, and the scores say nothing about the rest."
+
+
+def _gain_undone(scores: Scores, how: Scoring) -> str | None:
+    if not (how.settings.finds_gain and scores.gain_db):
+        return None
+    return (
+        f"Processed is turned {'down' if scores.gain_db > 0 else 'up'}, so a gain of {scores.gain_db:+.1f} dB "
+        "was applied for the measures that judge level. --gain-db 0 scores it as it is."
+    )
+
+
+def _level_left(scores: Scores, how: Scoring) -> str | None:
+    is_louder = scores.level_db > 0
+    # A boost is always found. So if none was, it is noise that makes processed the louder.
+    if not level_differs(scores.level_db) or (how.settings.finds_gain and (scores.gain_db or is_louder)):
+        return None
+    finding = f"Processed is {abs(scores.level_db):.1f} dB {'louder' if is_louder else 'quieter'} than"
+    if how.settings.reference != "clean":  # The noise that was removed is part of the difference.
+        return f"{finding} its input. If a volume setting is part of that, undo it with --gain-db."
+    return (
+        f"{finding} clean, and NDR depends on level. "
+        f"If that is only a volume setting, give --gain-db {scores.gain_db - scores.level_db:z.1f}."
+    )
+
+
+def _long_pauses(scores: Scores, how: Scoring) -> str | None:
+    running = [catalogue.describe(name).streaming for name in how.settings.measures]
+    are_long = scores.speech < _MOST and scores.seconds * (1 - scores.speech) > _ORDINARY_SILENCE
+    if how.speech_only or not are_long or not any(running) or not scores.speech:
+        return None
+    advice = " --speech-only leaves them out." if all(running) else ""
+    return f"Only {percent(scores.speech)} of clean is speech, and pauses count in measures such as NDR.{advice}"
+
+
+KINDS: tuple[Kind, ...] = (
+    _silent,
+    _unaligned,
+    _dropped,
+    _inserted,
+    _unjudged,
+    _gain_undone,
+    _level_left,
+    _long_pauses,
+)
