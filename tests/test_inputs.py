@@ -48,7 +48,7 @@ FORMS = {
     "read-only": read_only,
     "unaligned": unaligned,
     "one column": lambda s: s[:, None],
-    "two channels": lambda s: np.stack([2 * s, 0 * s], axis=1),
+    "two channels": lambda s: np.stack([s, s], axis=1),
     "int16 channels": lambda s: (np.stack([s, s], axis=1) * 2**15).astype(np.int16),
 }
 

@@ -9,6 +9,26 @@ AnySamples = NDArray[Any]
 
 _FULL_SCALE = {("i", 2): 2.0**15, ("i", 4): 2.0**31, ("u", 1): 2.0**7}
 _READABLE = tuple(map(np.dtype, (np.float32, np.float64, np.int16)))
+_BATCH = "For a batch of clips, use streamndr.score_many."
+
+
+def channel_pairs(clean: int, processed: int, channel: int | None = None) -> dict[int, tuple[int | None, int]]:
+    """Given how many channels each signal has, return what `mono` takes from each for every channel that is scored.
+
+    A channel is scored against its own clean channel, or against clean's average where the counts differ.
+    """
+    if channel is not None:
+        return {channel: (channel, channel)}
+    return {number: (number if clean == processed else None, number) for number in range(processed)}
+
+
+def as_array(values: Any) -> AnySamples:
+    """Return `np.asarray`, which alone refuses a PyTorch tensor that has gradients, is on a GPU or is bfloat16."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    return np.asarray(values)
 
 
 def as_signal(signal: ArrayLike, name: str) -> AnySamples:
@@ -16,7 +36,7 @@ def as_signal(signal: ArrayLike, name: str) -> AnySamples:
     if isinstance(signal, bytes | bytearray) or (isinstance(signal, memoryview) and signal.format == "B"):
         raise TypeError(f"{name} is bare bytes. Say what they hold, as in numpy.frombuffer(data, numpy.int16).")
     try:
-        array = np.asarray(signal)
+        array = as_array(signal)
     except ValueError:
         raise ValueError(f"{name} must be a rectangular array of samples.") from None
     if array.dtype.kind != "f" and (array.dtype.kind, array.itemsize) not in _FULL_SCALE:
@@ -25,10 +45,10 @@ def as_signal(signal: ArrayLike, name: str) -> AnySamples:
             "Convert it to floats from -1 to 1."
         )
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
-        raise ValueError(f"{name} must have the shape (samples,) or (samples, channels), not {array.shape}.")
+        raise ValueError(f"{name} must have the shape (samples,) or (samples, channels), not {array.shape}. {_BATCH}")
     # A very short block can really have more channels than samples, but hardly more than 8.
     if array.ndim == 2 and len(array) and array.shape[1] > max(len(array), 8):
-        raise ValueError(f"{name} has the shape {array.shape}, but time must be the first axis. Transpose it.")
+        raise ValueError(f"{name} has the shape {array.shape}, but time must be the first axis. Transpose it. {_BATCH}")
     return array
 
 

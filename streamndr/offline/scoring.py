@@ -1,7 +1,8 @@
 """Whole signals: `score`, `trace` and `stoi`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Unpack
 
 import numpy as np
@@ -14,11 +15,13 @@ from streamndr.kernel.summary import describe
 from streamndr.measures.family import Setup
 from streamndr.measures.ndr import Ndr
 from streamndr.measures.results import SLOTS, Results
+from streamndr.offline.channels import joined, split, trace_channels
 from streamndr.offline.pair_scorer import PairScorer
 from streamndr.offline.passes import Thinning
-from streamndr.offline.signals import SignalLike, open_pair
-from streamndr.options import Options, resolve
-from streamndr.scores import Scores
+from streamndr.offline.signals import SignalLike, SignalPair, open_pair
+from streamndr.options import Options, Settings, checked_number, resolve
+from streamndr.readings import Readings
+from streamndr.scores import Scores, mean_of_channels
 
 Rate = float | tuple[float, float]
 
@@ -38,15 +41,22 @@ def score(
 ) -> Scores:
     """Score two files, two arrays at `sample_rate`, or one stereo file with clean on the left.
 
-    Channels are averaged unless `channel`, counted from 0, picks one. `trim` accepts a processed signal that
-    ends early. `speech_only` gives each measure's mean running value over the ready, active hops. The other
-    options are a monitor's.
+    The result is the mean of the channels' scores, unless `channel`, counted from 0, picks one. `trim` accepts a
+    processed signal that ends early. `speech_only` gives each measure's mean running value over the ready, active
+    hops. The other options are a monitor's.
     """
     settings = resolve(options, streaming=speech_only, max_delay=_MAX_DELAY)
-    scorer = PairScorer(open_pair(clean, processed, sample_rate, channel), settings, trim=trim)
-    return describe(
-        scorer.main.engine, scorer.summaries(speech_only=speech_only), settings.model, speech_only=speech_only
-    )
+    pair = open_pair(clean, processed, sample_rate, channel)
+    return score_pair(pair, _as_recorded(settings, options, pair), trim=trim, speech_only=speech_only)
+
+
+def score_pair(pair: SignalPair, settings: Settings, *, trim: bool, speech_only: bool) -> Scores:
+    channels = {}
+    for number, one in split(pair).items():
+        scorer = PairScorer(one, settings, trim=trim)
+        values = scorer.summaries(speech_only=speech_only)
+        channels[number] = describe(scorer.main.engine, values, settings.model, speech_only=speech_only)
+    return mean_of_channels(channels)
 
 
 def trace(
@@ -67,9 +77,13 @@ def trace(
     """
     settings = resolve(options, streaming=True, max_delay=_MAX_DELAY)
     dtype = reading_dtype(settings.names, bands=bands)
-    scorer = PairScorer(open_pair(clean, processed, sample_rate, channel), settings, trim=trim, dtype=dtype, thin=thin)
-    # As bytes, because NumPy joins structured arrays field by field and without their padding.
-    return np.concatenate([np.ascontiguousarray(rows).view(np.uint8) for rows in scorer.main.readings]).view(dtype)
+    pair = open_pair(clean, processed, sample_rate, channel)
+    settings = _as_recorded(settings, options, pair)
+
+    def follow(one: SignalPair, thin: Thinning | None) -> Readings:
+        return joined(PairScorer(one, settings, trim=trim, dtype=dtype, thin=thin).main.readings)
+
+    return trace_channels(list(split(pair).values()), follow, thin)
 
 
 def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> float:
@@ -82,8 +96,9 @@ def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> f
         raise ValueError(
             f"x and y must have the same length, not {np.shape(x)} and {np.shape(y)}. streamndr.score aligns and trims."
         )
-    (value,) = PairScorer(pair, _ESTOI if extended else _STOI, trim=False, needs_spectra=False).summaries().values()
-    return value
+    settings = _ESTOI if extended else _STOI
+    scorers = (PairScorer(one, settings, trim=False, needs_spectra=False) for one in split(pair).values())
+    return fmean(value for scorer in scorers for value in scorer.summaries().values())
 
 
 def score_with_ndr_grid(
@@ -100,11 +115,23 @@ def score_with_ndr_grid(
     """Return `score`, and from the same spectra NDR for each K (down) and SNR_U (across)."""
     settings = resolve(options, streaming=False, max_delay=_MAX_DELAY)
     grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
-    scorer = PairScorer(open_pair(clean, processed, sample_rate, channel), settings, trim=trim, extend=grid)
-    points = scorer.main.blueprint.root.measures[-len(k_grid) * len(snr_u_grid) :]
-    values = [scorer.main.view(point).results.summary(SLOTS["ndr"]) for point in points]
-    scores = describe(scorer.main.engine, scorer.summaries(), settings.model, speech_only=False)
-    return scores, np.reshape(values, (len(k_grid), len(snr_u_grid)))
+    pair, channels, values = open_pair(clean, processed, sample_rate, channel), {}, []
+    settings = _as_recorded(settings, options, pair)
+    for number, one in split(pair).items():
+        scorer = PairScorer(one, settings, trim=trim, extend=grid)
+        points = scorer.main.blueprint.root.measures[-len(k_grid) * len(snr_u_grid) :]
+        values.append([scorer.main.view(point).results.summary(SLOTS["ndr"]) for point in points])
+        channels[number] = describe(scorer.main.engine, scorer.summaries(), settings.model, speech_only=False)
+    return mean_of_channels(channels), np.mean(values, axis=0).reshape(len(k_grid), len(snr_u_grid))
+
+
+def _as_recorded(settings: Settings, options: Options, pair: SignalPair) -> Settings:
+    """Replay a recording with the gain of its run, unless a gain was given."""
+    if pair[1].gain_db is None or options.get("gain_db") not in (None, "auto"):
+        return settings
+    return replace(
+        settings, gain_db=checked_number("A recorded gain", pair[1].gain_db, -100, 100, "dB"), finds_gain=False
+    )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from streamndr.audio.files import open_audio, read_blocks
+from streamndr.audio.recorded_gain import from_comment
 from streamndr.audio.samples import AnySamples, as_signal, mono
 from streamndr.options import resolve_rates
 
@@ -30,6 +31,8 @@ class Signal(NamedTuple):
     """Roughly. A file's header can be wrong, so only memory is planned from this."""
     read: Callable[[], Iterator[AnySamples]]
     channel: int | None = None
+    gain_db: float | None = None
+    """The gain of the run that recorded it."""
 
     def blocks(self) -> Iterator[AnySamples]:
         return (mono(block, self.channel, self.name) for block in self.read())
@@ -103,13 +106,14 @@ def _open_file(path: str, role: str, stated_rate: int | None, channel: int | Non
             raise ValueError(f"Cannot use {path}: {error}") from None
         if stated_rate not in (None, rate):
             raise ValueError(f"{path} is at {rate} Hz, but sample_rate says {stated_rate}. Leave it out.")
+        gain_db = from_comment(file.comment)
         read: Callable[[], Iterator[AnySamples]] = partial(_decode, path)
         if frames * channels < _LONGEST_KEPT or _is_pipe(path):  # A pipe can be read only once.
             kept = list(read_blocks(file, _BLOCK, path))
             read, frames = kept.__iter__, sum(map(len, kept))
         elif frames > _UNKNOWN_LENGTH:
             frames = sum(map(len, read_blocks(file, _BLOCK, path)))
-    return Signal(f"{role} ({path})", rate, channels, frames / rate, read, channel)
+    return Signal(f"{role} ({path})", rate, channels, frames / rate, read, channel, gain_db)
 
 
 def _decode(path: str) -> Iterator[AnySamples]:
