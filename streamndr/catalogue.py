@@ -1,5 +1,6 @@
 """Every measure's name, range and needs. Importing this loads neither NumPy nor Numba."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ class Measure:
 
     name: str
     label: str
-    family: str | None
+    family: str | None = None
     """The class under `streamndr.measures` that computes it in the kernel."""
     worst: float = 0.0
     best: float = 1.0
@@ -32,6 +33,14 @@ class Measure:
     """It judges the pauses, so its limit applies there too."""
     reference: str = "clean"
     """What it compares processed with: "clean" speech, or the "noisy" input of an enhancer."""
+    function: str | None = None
+    """The function under `streamndr.measures` that gives its summary, from a `whole.WholePair`."""
+    parts: tuple[str, ...] = ()
+    """The kernel's measures that its function is derived from."""
+    longest: float = math.inf
+    """The seconds of signal that it takes at most."""
+    least_speech: str | None = None
+    """What it needs of clean, if too little is to be refused."""
 
     @property
     def higher_is_better(self) -> bool:
@@ -43,6 +52,8 @@ class Measure:
 
 
 _LIKE_NDR: dict[str, Any] = {"window": "k_frames", "band_field": "q", "grades": (0.9, 0.7)}
+_LIKE_STOI: dict[str, Any] = {"streaming": False, "least_speech": "0.4 s without silence"}
+_LIKE_PESQ: dict[str, Any] = {"worst": 1.0, "streaming": False, "extra": "pesq", "longest": 30.0}
 
 MEASURES = {
     measure.name: measure
@@ -60,12 +71,12 @@ MEASURES = {
         Measure("csii_live", "CSII (live)", "coherence.Coherence"),
         Measure("fwsnrseg", "fwSNRseg", "segmental.FwSnrSeg", worst=-10.0, best=35.0, streaming=False),
         Measure("snrloss", "SNRloss", "segmental.SnrLoss", worst=1.0, best=0.0, streaming=False),
-        Measure("stoi", "STOI", "stoi.Stoi", streaming=False, live="stoi_live"),
-        Measure("estoi", "ESTOI", "stoi.Stoi", streaming=False, live="estoi_live"),
+        Measure("stoi", "STOI", "stoi.Stoi", **_LIKE_STOI, live="stoi_live"),
+        Measure("estoi", "ESTOI", "stoi.Stoi", **_LIKE_STOI, live="estoi_live"),
         Measure("stoi_live", "STOI (live)", "stoi.LiveStoi"),
         Measure("estoi_live", "ESTOI (live)", "stoi.LiveStoi"),
         Measure("ndr_estimate", "NDR (estimate)", "estimate.NdrEstimate", **_LIKE_NDR, reference="noisy"),
-        Measure("pesq", "PESQ", "pesq.Pesq", worst=1.0, best=4.55, streaming=False, extra="pesq"),
+        Measure("pesq", "PESQ", function="pesq.narrow_band", **_LIKE_PESQ, best=4.55),
     )
 }
 DEFAULT_MEASURES = {"clean": ("ndr", "c_short"), "noisy": ("ndr_estimate",)}
@@ -76,13 +87,19 @@ COMMAND_MEASURES = DEFAULT_MEASURES | {"clean": ("ndr", "c_short")}
 LIMITED_FACTS = ("skipped", "inserted", "judged", "delay", "level_db")
 """The attributes of Scores that take limits, as measures do."""
 
-PREDICTED = Measure("predicted", "Words correct", None)
+PREDICTED = Measure("predicted", "Words correct")
 """What a model adds to scores and readings."""
 
 
 def describe(name: str) -> Measure:
     """Return the entry for a measure, or for a model's `predicted`."""
     return PREDICTED if name == PREDICTED.name else MEASURES[name]
+
+
+def in_kernel(measures: Iterable[str]) -> tuple[str, ...]:
+    """Return what the kernel must compute for these measures: those that have a family, and their parts."""
+    names = (name for given in measures for name in (given, *MEASURES[given].parts))
+    return tuple(dict.fromkeys(name for name in names if MEASURES[name].family))
 
 
 def select(measures: str | Iterable[str], *, streaming: bool, reference: str = "clean") -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from streamndr.native.structs import Doubles, Floats, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, load, multiply_add, pick, store, transposed
 
-LONGEST_FRAME = 256
+SHORT_FRAME, LONG_FRAME = 256, 512
 ROW = LANES // 2
 _STRIDE = 2 * LANES
 _LANE = np.arange(REGISTER_LANES)
@@ -62,8 +62,10 @@ def store_row(rows: Floats, row: int, values: Complex, side: int = 0) -> None:
 
 
 class Fft(Struct):
-    """Transforms frames of up to 256 samples, padded with zeros to 256 or 512, into the bins below half of that."""
+    """Transforms windowed frames, padded with zeros to `size`, into the bins below half of that."""
 
+    reads: Final[int]
+    """The samples that it reads of each signal: the window's length, rounded up to 256 or 512."""
     rows: Final[int]
     window: Floats
     first_turns: Floats
@@ -73,9 +75,15 @@ class Fft(Struct):
     spectra: Floats
 
     def __init__(self, window: Doubles, size: int) -> None:
+        self.reads = SHORT_FRAME if len(window) <= SHORT_FRAME else LONG_FRAME
+        if len(window) > LONG_FRAME or size not in (self.reads, 2 * self.reads):
+            raise ValueError(
+                f"No {size}-point DFT of {len(window)} samples. "
+                "Up to 256 samples take 256 or 512 points, and 257 to 512 take 512 or 1024."
+            )
         self.rows = rows = size // 2 // ROW
         # Halved, because untangling gives twice the spectrum.
-        self.window = np.pad(window / 2, (0, LONGEST_FRAME - len(window))).astype(np.float32)
+        self.window = np.pad(window / 2, (0, self.reads - len(window))).astype(np.float32)
         row, column = np.arange(rows)[:, None], np.arange(LANES) % ROW
         self.first_turns = _as_rows(_turn((row // 4) * (row % 4) / rows + 0 * column))
         self.second_turns = _as_rows(_turn(row * column / (size // 2)))
@@ -84,16 +92,20 @@ class Fft(Struct):
 
     @compiled
     def transform(self, first: Floats, first_at: int, second: Floats, second_at: int) -> None:
-        """Fill `spectra` from the 256 samples at a place in each signal."""
-        rows, scratch, spectra = self.rows, self.scratch, self.spectra
+        """Fill `spectra` from the samples at a place in each signal."""
+        rows, window, turns, scratch, spectra = self.rows, self.window, self.first_turns, self.scratch, self.spectra
         # Where a register holds half a row, the signals take turns.
         for side in range(0, LANES, REGISTER_LANES):
             signals = (second, second_at) if side else (first, first_at), (second, second_at)
             for part in range(4):
                 if rows == 16:
-                    _begin_down(signals, self.window, part, 4, self.first_turns, scratch, side)
+                    _begin_down(signals, window, SHORT_FRAME, part, 4, turns, scratch, side)
+                elif self.reads == SHORT_FRAME:
+                    _begin_down(signals, window, SHORT_FRAME, part, 8, turns, scratch, side)
+                elif rows == 32:
+                    _begin_down(signals, window, LONG_FRAME, part, 8, turns, scratch, side)
                 else:
-                    _begin_down(signals, self.window, part, 8, self.first_turns, scratch, side)
+                    _begin_down(signals, window, LONG_FRAME, part, 16, turns, scratch, side)
             for part in range(rows // 4):
                 _finish_down(scratch, part, rows // 4, self.second_turns, spectra, side)
             for square in range(rows // ROW):
@@ -103,10 +115,12 @@ class Fft(Struct):
 
 
 @unrolled
-def _begin_down(signals: Any, window: Floats, part: int, size: int, turns: Floats, target: Floats, side: int) -> None:
+def _begin_down(
+    signals: Any, window: Floats, length: int, part: int, size: int, turns: Floats, target: Floats, side: int
+) -> None:
     """Window every fourth row of samples from `part` on, and transform those."""
     inputs = []
-    for at in (LANES * part + 4 * LANES * step for step in range(4)):
+    for at in (LANES * part + step for step in range(0, length, 4 * LANES)):
         first, second = (load(samples, start + at, LANES) * load(window, at, LANES) for samples, start in signals)
         inputs.append(Complex(pick(first, second, 2 * _LANE), pick(first, second, 2 * _LANE + 1)))
     for k, values in enumerate(_dft(inputs, size)):

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from streamndr.dsp.bands import BAND_LANES, band_sums, critical_bands
-from streamndr.dsp.fft import ROW, Complex, Fft, load_row, store_row
+from streamndr.dsp.bands import critical_bands
+from streamndr.dsp.fft import ROW, Complex, load_row, store_row
+from streamndr.dsp.front_end import FrontEnd
 from streamndr.dsp.polyphase import TO_8_KHZ
-from streamndr.dsp.resampler import Resampler
 from streamndr.dsp.timeline import Timeline
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Floats, Struct
+from streamndr.native.structs import Floats
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, Vector, as_double, halves, load, multiply_add, sqrt, store, total
+from streamndr.native.vectors import LANES, Vector, multiply_add
 
 RATE, FRAME, HOP = TO_8_KHZ.rate, 256, 64
 HOP_SECONDS = HOP / RATE
@@ -23,28 +23,22 @@ WINDOW = np.hamming(FRAME)
 FILTERS = critical_bands(BINS)
 
 
-class Frame(Struct):
+class Frame(FrontEnd):
+    """Its band values are X_j(m) and Y_j(m)."""
+
+    filters, sums_magnitudes = FILTERS, True
     timeline: Timeline
-    resampler: Resampler
     index: int
     """m in the paper."""
     age: int
     """Frames before this one since the windows last restarted."""
-    fft: Fft
-    bands: Floats
-    """X_j(m), then Y_j(m)."""
-    clean_energy: float
-    processed_energy: float
     gain: float
     """What undoes a volume setting that was found. Measures that judge level multiply processed by it."""
 
     def __init__(self, timeline: Timeline, history: int) -> None:
-        """`history` is how many 8 kHz samples before this frame other stages want to look back on."""
-        self.timeline, self.resampler = timeline, Resampler(timeline, TO_8_KHZ, history + 2 * FRAME)
+        super().__init__(timeline, TO_8_KHZ, WINDOW, FRAME, history)
+        self.timeline = timeline
         self.index = self.age = 0
-        self.fft = Fft(WINDOW, FRAME)
-        self.bands = np.zeros(2 * BAND_LANES, np.float32)
-        self.clean_energy = self.processed_energy = 0.0
         self.gain = 1.0
 
     @compiled
@@ -69,11 +63,7 @@ class Frame(Struct):
 
     @compiled
     def analyse(self) -> None:
-        self.resampler.advance(self.end())
-        clean, processed = self.resampler.clean.output, self.resampler.processed.output
-        at = clean.index(HOP * self.index)
-        self.fft.transform(clean.samples, at, processed.samples, at)
-        self.clean_energy, self.processed_energy = _sum_into_bands(self.fft.spectra, self.bands)
+        self.analyse_at(HOP * self.index)
         if self.timeline.residue:
             for row in range(ROWS):
                 _advance_processed(self.fft.spectra, row, self.timeline.residue * RATE)
@@ -85,26 +75,6 @@ class Frame(Struct):
         if self.timeline.stepped:
             self.timeline.stepped = self.timeline.jumped = False
             self.resampler.made = HOP * self.index  # The overlap was resampled at the old delay.
-
-    @compiled
-    def heard(self) -> bool:
-        return self.clean_energy > 0
-
-    @compiled
-    def band_values(self) -> tuple[Vector, Vector]:
-        """Return X_j(m) and Y_j(m), as float64."""
-        return as_double(load(self.bands, 0, BAND_LANES)), as_double(load(self.bands, BAND_LANES, BAND_LANES))
-
-
-@unrolled
-def _sum_into_bands(spectra: Floats, bands: Floats) -> tuple[float, float]:
-    """Eq. 2: store both signals' band values, and return their energies."""
-    powers = [load_row(spectra, row).power() for row in range(ROWS)]
-    clean_bands, processed_bands = band_sums([sqrt(power) for power in powers], FILTERS)
-    store(bands, 0, clean_bands)
-    store(bands, BAND_LANES, processed_bands)
-    clean_energy, processed_energy = halves(sum(powers[1:], powers[0]))
-    return total(clean_energy), total(processed_energy)
 
 
 @unrolled

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streamndr.dsp.fft import LONGEST_FRAME
+from streamndr.dsp.fft import SHORT_FRAME
 from streamndr.dsp.polyphase import GROUP, Conversion, Polyphase
 from streamndr.dsp.ring import Ring
 from streamndr.dsp.stream import Stream
@@ -18,8 +18,8 @@ class Channel(Struct):
     filter: Polyphase
     output: Ring
 
-    def __init__(self, stream: Stream, filter: Polyphase, history: int) -> None:
-        self.stream, self.filter, self.output = stream, filter, Ring(history, LONGEST_FRAME)
+    def __init__(self, stream: Stream, filter: Polyphase, history: int, run: int) -> None:
+        self.stream, self.filter, self.output = stream, filter, Ring(history, run)
 
     @compiled
     def position_for(self, outputs: int) -> int:
@@ -45,10 +45,11 @@ class Resampler(Struct):
     made: int
     """Output samples so far."""
 
-    def __init__(self, timeline: Timeline, conversion: Conversion, history: int) -> None:
+    def __init__(self, timeline: Timeline, conversion: Conversion, history: int, run: int = SHORT_FRAME) -> None:
+        """It keeps `history` output samples, of which any `run` can be read in one piece."""
         streams = timeline.clean, timeline.processed
         filters = {rate: Polyphase(rate, conversion) for rate in {stream.rate for stream in streams}}
-        self.clean, self.processed = (Channel(stream, filters[stream.rate], history) for stream in streams)
+        self.clean, self.processed = (Channel(stream, filters[stream.rate], history, run) for stream in streams)
         self.same_rate = len(filters) == 1
         self.made = 0
 

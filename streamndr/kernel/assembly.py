@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from streamndr.kernel.engine import Engine
 from streamndr.kernel.readings import FLAGS, Rows
 from streamndr.measures.family import Family, Setup
 from streamndr.measures.results import R2, SLOTS, Q
+from streamndr.measures.whole import find
 from streamndr.native.memory import Blueprint
 from streamndr.options import Settings
 
@@ -39,11 +39,12 @@ def assemble(
     longest_wait: float = 0.0,
     history: int = 0,
     whole_seconds: float = 0.0,
+    needs_spectra: bool = True,
 ) -> Engine:
     """Return an engine with its measures, and with an aligner if the delay is "auto".
 
-    `dtype` is that of its rows, if it writes any. `longest_wait` is as in `Engine`, `history` is the 8 kHz samples to
-    look back on, and `whole_seconds` is as in `Setup`.
+    `dtype` is that of its rows, if it writes any. `longest_wait` and `needs_spectra` are as in `Engine`, `history` is
+    the 8 kHz samples to look back on, and `whole_seconds` is as in `Setup`.
     """
     slack = settings.max_delay if longest_wait and settings.delay is None else 0.0
     gains = 1.0, 10 ** (settings.gain_db / 20)
@@ -51,6 +52,7 @@ def assemble(
     if settings.delay is None:
         history = max(history, HOP * history_in_hops(settings.max_delay))
     engine = Engine(Frame(timeline, history), settings, Rows(_slots(dtype)), longest_wait, slack)
+    engine.needs_spectra = needs_spectra
     setup = Setup(engine.frame, engine.activity, engine.results, settings, whole_seconds)
     engine.measures += [family(setup) for family in families(settings.measures)]
     if settings.delay is None:
@@ -66,8 +68,7 @@ def lay_out(engine: Engine) -> Blueprint[Engine]:
 
 def families(measures: Iterable[str]) -> list[type[Family]]:
     paths = dict.fromkeys(filter(None, (catalogue.MEASURES[name].family for name in measures)))
-    places = (path.split(".") for path in paths)
-    return [getattr(import_module(f"streamndr.measures.{module}"), name) for module, name in places]
+    return [find(path) for path in paths]
 
 
 def _stream(rate: int, waiting: float, gain: float) -> Stream:

@@ -1,11 +1,13 @@
 """What every family of measures is given, and the terms that several share."""
 
-from typing import ClassVar, NamedTuple
+import math
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.frame import Frame
+from streamndr.dsp.polyphase import TO_10_KHZ
 from streamndr.dsp.window import WindowSums
 from streamndr.measures.results import Results
 from streamndr.native.compiler import compiled
@@ -14,6 +16,8 @@ from streamndr.native.structs import Doubles, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import Vector, defined, halves, load, log10, maximum, minimum, total, where
 from streamndr.options import Settings
+
+_LONGEST_KEPT = 128  # Seconds.
 
 
 class Setup(NamedTuple):
@@ -26,6 +30,13 @@ class Setup(NamedTuple):
 
     def wants(self, *names: str) -> bool:
         return any(name in self.settings.measures for name in names)
+
+
+def seconds_to_keep(seconds: float) -> float:
+    """Return `whole_seconds` for a signal. It fills a ring at 10 kHz, so clips of similar length share a blueprint."""
+    if seconds >= _LONGEST_KEPT:
+        return 0.0
+    return (1 << math.ceil(seconds * TO_10_KHZ.rate + 8).bit_length()) / TO_10_KHZ.rate
 
 
 class Family(Plugin):
@@ -42,6 +53,11 @@ class Family(Plugin):
         super().__init__()
         self.frame, self.results = setup.frame, setup.results
         self.needs_second_pass = self.is_second_pass = False
+
+    def begin_second_pass(self, first_pass: Self) -> None:
+        self.is_second_pass = True
+        for field in self.carried:
+            setattr(self, field, getattr(first_pass, field))
 
 
 class WindowMean(Struct):

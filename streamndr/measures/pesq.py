@@ -1,37 +1,26 @@
-"""PESQ, from the optional `pesq` package, in narrow-band mode on the aligned 8 kHz signals."""
+"""PESQ, from the optional `pesq` package. It aligns the signals itself, so it is given them as they came."""
 
 import math
 
-from streamndr.dsp.frame import RATE
-from streamndr.dsp.resampler import Resampler
-from streamndr.measures.family import Family
-from streamndr.native.compiler import compiled
+import numpy as np
+import scipy.signal
 
-LONGEST = 30.0
-"""Seconds. PESQ is made for short clips, and the package crashes the process on two minutes of speech."""
+from streamndr.measures.whole import GivenSignal, WholePair
+from streamndr.native.structs import Doubles
 
 
-class Pesq(Family):
-    """The kernel only has to resample to the very end, past the last whole frame."""
-
-    @compiled
-    def finish(self) -> None:
-        self.frame.resampler.advance(self.frame.resampler.final_length())
-
-
-def check_length(seconds: float) -> None:
-    if seconds > LONGEST:
-        raise ValueError(f"pesq takes at most {LONGEST:g} s, and this is {seconds:.1f} s. Score shorter clips.")
-
-
-def score(resampler: Resampler) -> float:
-    """Score everything that the resampler has made. It is undefined where the package finds no speech."""
+def narrow_band(pair: WholePair) -> float:
+    """It is undefined where the package finds no speech."""
     import pesq
 
-    length = resampler.final_length()
-    check_length(length / RATE)
-    clean, processed = (channel.output.samples[:length] for channel in (resampler.clean, resampler.processed))
+    clean, processed = (_resampled(*given, 8_000) for given in zip(pair.signals, pair.seconds, strict=True))
     if not processed.any():  # The package would divide by its level.
         return math.nan
-    value: float = pesq.pesq(RATE, clean, processed, "nb", on_error=pesq.PesqError.RETURN_VALUES)
+    value: float = pesq.pesq(8_000, clean, processed, "nb", on_error=pesq.PesqError.RETURN_VALUES)
     return value if value > 0 else math.nan
+
+
+def _resampled(signal: GivenSignal, seconds: float, rate: int) -> Doubles:
+    samples = np.concatenate(list(signal.blocks()), dtype=float)[: round(seconds * signal.rate)]
+    resampled: Doubles = scipy.signal.resample_poly(samples, rate, signal.rate)
+    return resampled

@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamndr.catalogue import MEASURES
+from streamndr.catalogue import MEASURES, in_kernel
 from streamndr.dsp.alignment.replay import Leg, Replay
-from streamndr.dsp.frame import RATE
-from streamndr.dsp.polyphase import TO_10_KHZ
 from streamndr.kernel.assembly import assemble, families, lay_out
 from streamndr.kernel.engine import Engine
 from streamndr.kernel.summary import summaries
-from streamndr.measures import pesq
-from streamndr.measures.family import Family
+from streamndr.measures.family import Family, seconds_to_keep
+from streamndr.measures.whole import WholePair
 from streamndr.native.memory import Blueprint
 from streamndr.offline.passes import Pass, Thinning
 from streamndr.offline.signals import SignalPair
@@ -24,7 +22,6 @@ from streamndr.offline.survey import survey
 from streamndr.options import LONGEST_MISSING, Settings
 
 SHORTEST = 0.25
-_LONGEST_KEPT = 128  # Seconds.
 
 
 class Layout(NamedTuple):
@@ -54,42 +51,41 @@ class PairScorer:
         extend: Callable[[Engine], None] | None = None,
     ) -> None:
         self._pair, self._settings = pair, settings
-        shortest = min(pair[0].seconds, pair[1].seconds)
-        if "pesq" in settings.measures:
-            pesq.check_length(shortest)
+        shortest, longest = sorted(signal.seconds for signal in pair)
+        _check_length(settings.measures, shortest if trim else longest)
         self._course = survey(pair, settings.max_delay) if settings.delay is None else [Leg(0.0, settings.delay)]
         is_constant = len(self._course) < 2 and not any(leg.drift for leg in self._course)
         self._layout = Layout(
             rates=(pair[0].rate, pair[1].rate),
-            settings=replace(settings, delay=0.0, model=settings.model if dtype else None),
+            settings=replace(
+                settings, measures=in_kernel(settings.measures), delay=0.0, model=settings.model if dtype else None
+            ),
             dtype=dtype,
-            whole_seconds=_next_power_of_two(shortest) if shortest < _LONGEST_KEPT else 0.0,
+            whole_seconds=seconds_to_keep(shortest),
             needs_spectra=needs_spectra,
             course=() if is_constant else tuple(self._course),
             extend=extend,
         )
         self.main = self._begin(self._layout, thin)
         self.main.run([signal.blocks() for signal in pair])
-        self._check(*self.main.read_to_the_end(pair), trim)
+        clean_seconds, processed_seconds = self._seconds = self.main.read_to_the_end(pair)
+        self._check(clean_seconds, processed_seconds, trim)
+        if trim:
+            delay = self.main.timeline.delay
+            self._seconds = min(clean_seconds, processed_seconds - delay), min(processed_seconds, clean_seconds + delay)
 
     def summaries(self, *, speech_only: bool = False) -> dict[str, float]:
-        names = self._settings.measures
-        values = summaries(self.main.engine, names, speech_only=speech_only)
-        unfinished = {
-            type(family): self.main.view(family)
-            for family in self.main.blueprint.root.measures
-            if isinstance(family, Family) and family.carried and self.main.view(family).needs_second_pass
-        }
-        if unfinished:
+        main, wanted = self.main, self._settings.measures
+        values = summaries(main.engine, self._layout.settings.measures, speech_only=speech_only)
+        states = {type(one): main.view(one) for one in main.blueprint.root.measures if isinstance(one, Family)}
+        if unfinished := {kind: state for kind, state in states.items() if state.needs_second_pass}:
             values |= self._second_pass(unfinished)
-        if "pesq" in names:
-            values["pesq"] = pesq.score(self.main.engine.frame.resampler)
-        for name in {"stoi", "estoi"}.intersection(names):
-            if math.isnan(values[name]):
-                raise ValueError(
-                    f"{self._pair[0].name} has too little speech for {name}, which needs 0.4 s without silence."
-                )
-        return values
+        finished = {name: value for name, value in values.items() if not MEASURES[name].function}
+        whole = WholePair(self._pair, self._seconds, states, finished)
+        for name in wanted:
+            if math.isnan(whole[name]) and (least := MEASURES[name].least_speech):
+                raise ValueError(f"{self._pair[0].name} has too little speech for {name}, which needs {least}.")
+        return {name: whole[name] for name in wanted}
 
     def _begin(self, layout: Layout, thin: Thinning | None = None) -> Pass:
         this = Pass(_blueprint(layout), layout.dtype, thin)
@@ -100,14 +96,12 @@ class PairScorer:
         return this
 
     def _second_pass(self, unfinished: dict[type[Family], Family]) -> dict[str, float]:
-        whole = (name for name in self._settings.measures if not MEASURES[name].streaming)
+        whole = (name for name in self._layout.settings.measures if not MEASURES[name].streaming)
         names = tuple(name for name in whole if families([name])[0] in unfinished)
         settings = replace(self._layout.settings, measures=names)
         again = self._begin(self._layout._replace(settings=settings, whole_seconds=0.0, extend=None))
         for kind, family in zip(families(names), again.blueprint.root.measures, strict=True):
-            again.view(family).is_second_pass = True
-            for field in kind.carried:
-                setattr(again.view(family), field, getattr(unfinished[kind], field))
+            again.view(family).begin_second_pass(unfinished[kind])
         again.run([signal.blocks() for signal in self._pair])
         return summaries(again.engine, names)
 
@@ -132,9 +126,13 @@ class PairScorer:
 
 @lru_cache(maxsize=32)
 def _blueprint(layout: Layout) -> Blueprint[Engine]:
-    history = int(RATE * (pesq.LONGEST + 1)) if "pesq" in layout.settings.measures else 0
-    engine = assemble(layout.rates, layout.settings, layout.dtype, history=history, whole_seconds=layout.whole_seconds)
-    engine.needs_spectra = layout.needs_spectra
+    engine = assemble(
+        layout.rates,
+        layout.settings,
+        layout.dtype,
+        whole_seconds=layout.whole_seconds,
+        needs_spectra=layout.needs_spectra,
+    )
     if layout.course:
         engine.steering.append(Replay(engine.frame, layout.course))
     if layout.extend:
@@ -142,6 +140,7 @@ def _blueprint(layout: Layout) -> Blueprint[Engine]:
     return lay_out(engine)
 
 
-def _next_power_of_two(seconds: float) -> float:
-    """Round up as STOI's rings do, so that clips of similar length share a blueprint."""
-    return (1 << math.ceil(seconds * TO_10_KHZ.rate + 8).bit_length()) / TO_10_KHZ.rate
+def _check_length(names: tuple[str, ...], seconds: float) -> None:
+    for name in names:
+        if seconds > (longest := MEASURES[name].longest):
+            raise ValueError(f"{name} takes at most {longest:g} s, and this is {seconds:.1f} s. Score shorter clips.")

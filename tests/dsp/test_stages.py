@@ -22,16 +22,29 @@ RANDOM = np.random.default_rng(0)
 fft_at, window_sums_at = struct_at(Fft), struct_at(WindowSums)
 
 
-@pytest.mark.parametrize("size", [256, 512])
-def test_the_fft_equals_numpys_and_keeps_the_signals_apart(size):
-    loud, blueprint = RANDOM.standard_normal(256).astype(np.float32), Blueprint(Fft(np.ones(256), size))
+@njit
+def _transform(address, first, second):
+    fft_at(address).transform(first, 0, second, 0)
+
+
+@pytest.mark.parametrize(("length", "size"), [(256, 256), (160, 512), (256, 512), (512, 512), (480, 1024), (512, 1024)])
+def test_the_fft_equals_numpys_and_keeps_the_signals_apart(length, size):
+    loud, blueprint = RANDOM.standard_normal(512).astype(np.float32), Blueprint(Fft(np.ones(length), size))
     state = blueprint.build()
-    njit(lambda at, a, b: fft_at(at).transform(a, 0, b, 0))(state.ctypes.data, loud, np.zeros_like(loud))
+    _transform(state.ctypes.data, loud, np.zeros_like(loud))
 
     out = blueprint.view_root(state).spectra
     real, imag = out.reshape(-1, 2, 2, ROW).transpose(1, 2, 0, 3).reshape(2, 2, -1)
-    np.testing.assert_allclose(real[0] + 1j * imag[0], np.fft.rfft(loud.astype(float), size)[:-1], atol=2e-5)
+    np.testing.assert_allclose(real[0] + 1j * imag[0], np.fft.rfft(loud[:length].astype(float), size)[:-1], atol=2e-5)
     assert not real[1].any() and not imag[1].any()
+
+
+@pytest.mark.parametrize(
+    ("length", "size"), [(128, 128), (256, 384), (256, 1024), (512, 256), (512, 2048), (513, 1024)]
+)
+def test_the_fft_refuses_other_sizes(length, size):
+    with pytest.raises(ValueError, match=f"No {size}-point DFT of {length} samples"):
+        Fft(np.ones(length), size)
 
 
 @pytest.mark.parametrize("rate", [8_000, 8_001, 11_025, 16_000, 44_100, 48_000, 384_000])
