@@ -25,7 +25,7 @@ from streamndr.scores import Scores, mean_of_channels
 
 Rate = float | tuple[float, float]
 
-_MAX_DELAY = 10.0
+MAX_DELAY = 10.0
 _STOI, _ESTOI = (resolve({"measures": name, "delay": 0}, streaming=False) for name in ("stoi", "estoi"))
 
 
@@ -45,7 +45,7 @@ def score(
     processed signal that ends early. `speech_only` gives each measure's mean running value over the ready, active
     hops. The other options are a monitor's.
     """
-    settings = resolve(options, streaming=speech_only, max_delay=_MAX_DELAY)
+    settings = resolve(options, streaming=speech_only, max_delay=MAX_DELAY)
     pair = open_pair(clean, processed, sample_rate, channel)
     return score_pair(pair, _as_recorded(settings, options, pair), trim=trim, speech_only=speech_only)
 
@@ -75,7 +75,7 @@ def trace(
     `bands` adds each band's `q` and `r2`. `thin` is given the readings some seconds at a time, and returns the rows
     to keep, so that hours of them need not fit in memory.
     """
-    settings = resolve(options, streaming=True, max_delay=_MAX_DELAY)
+    settings = resolve(options, streaming=True, max_delay=MAX_DELAY)
     dtype = reading_dtype(settings.names, bands=bands)
     pair = open_pair(clean, processed, sample_rate, channel)
     settings = _as_recorded(settings, options, pair)
@@ -113,7 +113,7 @@ def score_with_ndr_grid(
     **options: Unpack[Options],
 ) -> tuple[Scores, NDArray[np.float64]]:
     """Return `score`, and from the same spectra NDR for each K (down) and SNR_U (across)."""
-    settings = resolve(options, streaming=False, max_delay=_MAX_DELAY)
+    settings = resolve(options, streaming=False, max_delay=MAX_DELAY)
     grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
     pair, channels, values = open_pair(clean, processed, sample_rate, channel), {}, []
     settings = _as_recorded(settings, options, pair)
