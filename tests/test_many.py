@@ -60,6 +60,14 @@ def test_each_row_is_what_score_gives(batch, form):
     assert_rows(rows, zip(*batch, strict=True), measures="ndr,stoi")
 
 
+def test_stoi_alone_at_a_given_delay_has_the_same_values_and_no_attributes(batch):
+    rows = streamndr.score_many([0 * batch[0][0], *batch[0][1:]], batch[1], RATE, measures="stoi", delay=0)
+    assert rows.dtype.names == ("stoi", "error")
+    assert "too little speech" in rows["error"][0]
+    expected = [streamndr.score(*pair, RATE, measures="stoi", delay=0)["stoi"] for pair in zip(*batch, strict=True)]
+    np.testing.assert_array_equal(rows["stoi"], [np.nan, *expected[1:]])
+
+
 def test_lengths_cut_off_the_padding_at_each_rate(batch):
     lengths = np.array([32_000, 20_000, 16_000, 24_000])
     clean, processed = batch[0], batch[1][:, ::2]

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from streamndr.audio.samples import as_array
-from streamndr.offline.scoring import MAX_DELAY, Rate, score_pair
+from streamndr.offline.scoring import MAX_DELAY, Rate, score_pair, stoi_alone
 from streamndr.offline.signals import SignalLike, open_pair
 from streamndr.offline.threads import thread_pool
 from streamndr.options import Options, resolve, resolve_rates
 from streamndr.scores import COLUMNS, Scores
 
 Clips = ArrayLike | Iterable[SignalLike]
+Outcome = dict[str, float] | str
 
+_ATTRIBUTES: dict[str, Any] = {field.name: field.type for field in fields(Scores) if field.name in COLUMNS}
 _MOST_CHANNELS = 8
 _FEWEST_SAMPLES = 2000  # Nothing shorter can be scored at any rate.
 
@@ -36,7 +38,8 @@ def score_many(
     """Score each pair of clips as `score` does, on every core, and return a structured array with a row for each.
 
     Give (batch, time) arrays or tensors, or lists of clips. `lengths` has the samples of each clean clip before its
-    padding. A pair that cannot be scored has NaN for its values, and the reason in `error`.
+    padding. A pair that cannot be scored has NaN for its values, and the reason in `error`. Rows have the
+    attributes of `Scores` too, unless only STOI or ESTOI is asked for at a given delay, which is then faster.
     """
     settings, rates = resolve(options, streaming=speech_only, max_delay=MAX_DELAY), resolve_rates(sample_rate)
     cleans, processeds = _clips(clean, "clean"), _clips(processed, "processed")
@@ -50,15 +53,20 @@ def score_many(
         counts = [round(count * rates[1] / rates[0]) for count in counts]
         processeds = [clip[:count] for clip, count in zip(processeds, counts, strict=True)]
 
-    def attempt(one_clean: SignalLike, one_processed: SignalLike) -> Scores | str:
+    is_stoi_alone = settings.delay is not None and set(settings.names) <= {"stoi", "estoi"}
+
+    def attempt(one_clean: SignalLike, one_processed: SignalLike) -> Outcome:
         try:
             pair = open_pair(one_clean, one_processed, rates, channel)
-            return score_pair(pair, settings, trim=trim, speech_only=speech_only)
+            if is_stoi_alone:
+                return stoi_alone(pair, settings, trim=trim)
+            return score_pair(pair, settings, trim=trim, speech_only=speech_only).as_dict()
         except (OSError, ValueError) as error:
             return str(error).replace("\n", " ")
 
     with thread_pool() as pool:
-        return _table(list(pool.map(attempt, cleans, processeds)), settings.names)
+        outcomes = list(pool.map(attempt, cleans, processeds))
+    return _table(outcomes, dict.fromkeys(settings.names, float) | ({} if is_stoi_alone else _ATTRIBUTES))
 
 
 def _clips(clips: Any, name: str) -> list[Any]:
@@ -90,8 +98,7 @@ def _checked_lengths(lengths: ArrayLike, clips: list[Any]) -> list[int]:
     return list(map(int, counts))
 
 
-def _table(outcomes: Sequence[Scores | str], names: tuple[str, ...]) -> NDArray[np.void]:
-    kinds: dict[str, Any] = dict.fromkeys(names, float) | {f.name: f.type for f in fields(Scores) if f.name in COLUMNS}
+def _table(outcomes: Sequence[Outcome], kinds: dict[str, Any]) -> NDArray[np.void]:
     failed = tuple(math.nan if kind is float else 0 for kind in kinds.values())
-    rows = [(*failed, one) if isinstance(one, str) else (*one.as_dict().values(), "") for one in outcomes]
+    rows = [(*failed, one) if isinstance(one, str) else (*map(one.get, kinds), "") for one in outcomes]
     return np.array(rows, [*kinds.items(), ("error", str, max([1, *(len(row[-1]) for row in rows)]))])

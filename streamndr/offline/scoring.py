@@ -96,9 +96,14 @@ def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> f
         raise ValueError(
             f"x and y must have the same length, not {np.shape(x)} and {np.shape(y)}. streamndr.score aligns and trims."
         )
-    settings = _ESTOI if extended else _STOI
-    scorers = (PairScorer(one, settings, trim=False, needs_spectra=False) for one in split(pair).values())
-    return fmean(value for scorer in scorers for value in scorer.summaries().values())
+    (value,) = stoi_alone(pair, _ESTOI if extended else _STOI, trim=False).values()
+    return value
+
+
+def stoi_alone(pair: SignalPair, settings: Settings, *, trim: bool) -> dict[str, float]:
+    """Return STOI, ESTOI or both without the paper's front end, which would add half as much time again."""
+    channels = [PairScorer(one, settings, trim=trim, needs_spectra=False).summaries() for one in split(pair).values()]
+    return {name: fmean(values[name] for values in channels) for name in settings.measures}
 
 
 def score_with_ndr_grid(
