@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import streamndr
-from streamndr.audio.files import open_audio, read_blocks
+from streamndr.audio.files import open_sound
 from tests import signals, streams
 
 RATE = 16_000
@@ -20,13 +20,12 @@ LOSSLESS = [
 ]
 LOSSY = [
     *("lj-sox-8bit.wav", "lj-sox-alaw.wav", "lj-sox-mulaw.wav"),
-    *("lj-ffmpeg.ogg", "lj-ffmpeg.opus", "lj-ffmpeg.mp3"),
+    *("lj-ffmpeg.ogg", "lj-ffmpeg.opus", "lj-ffmpeg.mp3", "lj-ffmpeg.m4a", "lj-ffmpeg.webm"),
 ]
 OTHER_RECORDINGS = [
     *("audiomentations-stereo_24bit.WAV", "commonvoice.mp3"),
     *("lhotse-mono_c0.opus", "lhotse-stereo.mp3", "lhotse-stereo.sph"),
 ]
-UNREADABLE = ["lj-ffmpeg.m4a", "lj-ffmpeg.webm"]
 # `soundfile.read` fails on this one, whose header has no length.
 PIPED_FLAC = "lj-ffmpeg-piped.flac"
 
@@ -46,8 +45,13 @@ def paths(pair, tmp_path):
     return signals.write(tmp_path / "clean.wav", pair[0]), signals.write(tmp_path / "out.wav", pair[1])
 
 
+def decoded(path):
+    with open_sound(path) as sound:
+        return np.concatenate(list(sound.blocks(800))), sound.rate
+
+
 def test_every_sample_file_is_tested(formats):
-    tested = {*LOSSLESS, *LOSSY, *OTHER_RECORDINGS, *UNREADABLE, PIPED_FLAC}
+    tested = {*LOSSLESS, *LOSSY, *OTHER_RECORDINGS, PIPED_FLAC}
     assert {path.name for path in formats.iterdir()} == tested
 
 
@@ -63,17 +67,11 @@ def test_a_clip_saved_in_any_format_matches_its_original(formats, name):
 
 @pytest.mark.parametrize("name", LOSSLESS + LOSSY + OTHER_RECORDINGS)
 def test_a_file_scores_as_its_decoded_samples(formats, name, tmp_path):
-    samples, rate = soundfile.read(formats / name, dtype="float32")
-    mono = samples.reshape(len(samples), -1).mean(axis=1)
+    samples, rate = decoded(formats / name)
+    mono = samples[:, 0]
     noisy = signals.write(tmp_path / "noisy.wav", signals.mix(mono) / 5, rate)
     expected = streamndr.trace(mono, soundfile.read(noisy)[0], rate, delay=0)
-    streams.assert_close(streamndr.trace(formats / name, noisy, delay=0), expected, ["ndr", "c_short"])
-
-
-@pytest.mark.parametrize("name", UNREADABLE)
-def test_an_unreadable_format_gets_the_line_that_converts_it(formats, name):
-    with pytest.raises(ValueError, match=rf"ffmpeg -i .*{name}"):
-        streamndr.score(formats / "lj-sox-16bit.wav", formats / name)
+    streams.assert_close(streamndr.trace(formats / name, noisy, delay=0, channel=0), expected, ["ndr", "c_short"])
 
 
 @pytest.mark.parametrize("delay", [0, "auto"])
@@ -85,12 +83,12 @@ def test_long_files_score_as_their_arrays(tmp_path, delay):
     streams.assert_same_scores(streamndr.score(*paths, measures="all", delay=delay), expected)
 
 
-@pytest.mark.parametrize("name", LOSSY + OTHER_RECORDINGS)
-def test_a_file_read_in_blocks_is_what_one_read_gives(formats, name):
-    with open_audio(formats / name) as file:
-        blocks = list(read_blocks(file, 800, name))
+@pytest.mark.parametrize(
+    "name", [name for name in LOSSY + OTHER_RECORDINGS if name[-4:] not in ("opus", ".m4a", "webm")]
+)
+def test_a_file_read_in_blocks_is_what_libsndfile_gives_at_once(formats, name):
     whole, _ = soundfile.read(formats / name, dtype="float32", always_2d=True)
-    np.testing.assert_allclose(np.concatenate(blocks), whole, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(decoded(formats / name)[0], whole, rtol=0, atol=1e-4)
 
 
 def test_paths_may_be_strings_with_any_suffix_or_none(paths, tmp_path):
@@ -110,10 +108,9 @@ def test_one_stereo_file_is_clean_on_the_left_and_processed_on_the_right(pair, p
         streamndr.score(paths[0])
 
 
-def test_channels_are_averaged_unless_one_is_chosen(pair, paths, tmp_path):
+def test_a_channel_can_be_chosen(pair, paths, tmp_path):
     clean = signals.write(tmp_path / "a.wav", np.stack([pair[0], pair[0]], axis=1))
     processed = signals.write(tmp_path / "b.wav", np.stack([0 * pair[1], 2 * pair[1]], axis=1))
-    streams.assert_same_scores(streamndr.score(clean, processed), streamndr.score(*paths))
     assert streamndr.score(clean, processed, channel=0)["ndr"] == pytest.approx(0, abs=1e-9)
     expected = streamndr.score(pair[0], 2 * pair[1], RATE)
     streams.assert_same_scores(streamndr.score(clean, processed, channel=1), expected)
@@ -158,7 +155,7 @@ def test_a_rate_that_contradicts_the_files_is_refused(paths):
         streamndr.score(*paths, 8000)
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no FIFOs")
+@pytest.mark.posix
 def test_two_fifos_that_one_writer_feeds_score_as_their_files_do(tmp_path):
     files = [signals.write(tmp_path / f"{side}.wav", samples) for side, samples in enumerate(signals.pair(4))]
     fifos = [file.with_suffix(".fifo") for file in files]

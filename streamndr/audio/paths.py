@@ -4,9 +4,9 @@ import os
 import stat
 from pathlib import Path
 
-from streamndr.saving import FilePath
+from streamndr.saving import STANDARD_INPUT as STANDARD_INPUT
+from streamndr.saving import FilePath, is_windows_pipe
 
-STANDARD_INPUT = "-"
 BUNDLED_SPEECH = Path(__file__).parents[1] / "data" / "speech.flac"
 
 
@@ -25,7 +25,7 @@ def comparison_title(clean: str, processed: str) -> str:
 def is_pipe(path: FilePath) -> bool:
     """Tell whether reading `path` may have to wait for another program."""
     if path != STANDARD_INPUT:
-        return Path(path).is_fifo() or Path(path).is_char_device()
+        return is_windows_pipe(path) or Path(path).is_fifo() or Path(path).is_char_device()
     if os.isatty(0):
         raise ValueError("Standard input is a terminal. Pipe audio into it, or name a file.")
     return not stat.S_ISREG(os.fstat(0).st_mode)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from streamndr.report.text import say
+from streamndr.saving import is_closed_pipe
 
 COMMANDS = {
     "demo": "see the meter follow a built-in enhancer",
@@ -39,11 +40,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Otherwise `print` would send the messages to standard output, among the results.
         sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     if sys.stdout is None:
-        say("streamndr: Standard output is closed. Send it to a file or to /dev/null.")
+        say(f"streamndr: Standard output is closed. Send it to a file or to {os.devnull}.")
         return FAILED
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A name that the terminal's encoding lacks is no reason to lose the result.
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Results in a file or a pipe are the same bytes on every system, where Windows would use its code page.
+        # A name that a terminal's encoding lacks is no reason to lose the result.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     try:
         status = _run(sys.argv[1:] if argv is None else list(argv))
         sys.stdout.flush()
@@ -107,13 +110,13 @@ def _version() -> str:
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, BrokenPipeError):
+    if is_closed_pipe(error):
         return "The program that was reading the output closed the pipe."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror.rstrip('.')}."
     if isinstance(error, ValueError | TypeError | OSError | ImportError):
         return str(error)
-    return f"Unexpected {error!r}.\nSet STREAMNDR_DEBUG=1 to see where it came from."
+    return f"Unexpected {error!r}.\nSet the environment variable STREAMNDR_DEBUG to 1 to see where it came from."
 
 
 def _fail(message: str, status: int) -> int:

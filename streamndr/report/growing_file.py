@@ -4,7 +4,7 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
-from streamndr.saving import FilePath, naming_failures
+from streamndr.saving import FilePath, is_stream, naming_failures, open_stream
 
 
 class GrowingFile:
@@ -13,9 +13,10 @@ class GrowingFile:
     def __init__(self, path: FilePath, *, overwrite: bool, ending: bytes = b"") -> None:
         """`ending` always follows what was appended, as the bracket that closes a JSON list must."""
         self.path = Path(path)
-        if self.path.is_file() and not overwrite:
+        self._is_stream = is_stream(path)
+        if not self._is_stream and self.path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists. Choose another name, or give --overwrite.")
-        self._mode = "w" if overwrite or self.path.exists() else "x"
+        self._mode = "w" if overwrite else "x"
         self._ending = ending
         self._file: io.FileIO | None = None
         self.size = 0
@@ -23,15 +24,18 @@ class GrowingFile:
     def append(self, data: bytes) -> None:
         """Add all of `data` or, on a full disk, none of it."""
         with naming_failures(self.path):
-            self._file = file = self._file or io.FileIO(self.path, self._mode)
+            if not self._file:
+                self._file = open_stream(self.path) if self._is_stream else io.FileIO(self.path, self._mode)
+            file = self._file
             try:
                 write_all(file, data)
                 self._end_at(file, self.size + len(data))
             except OSError:
-                with suppress(OSError):
-                    file.truncate(self.size)
-                    file.seek(self.size)
-                    self._end_at(file, self.size)
+                if not self._is_stream:
+                    with suppress(OSError):
+                        file.truncate(self.size)
+                        file.seek(self.size)
+                        self._end_at(file, self.size)
                 raise
         self.size += len(data)
 
@@ -45,6 +49,8 @@ class GrowingFile:
 
     def rewrite_start(self, data: bytes) -> None:
         assert self._file
+        if self._is_stream:
+            raise ValueError(f"{self.path} is a pipe or a device, which cannot take a recording. Name a file.")
         with naming_failures(self.path):
             self._file.seek(0)
             write_all(self._file, data)
@@ -53,11 +59,11 @@ class GrowingFile:
     def close(self) -> None:
         if self._file and not self._file.closed:
             with self._file, naming_failures(self.path):
-                if not self._file.seekable():  # A pipe gets its ending only once.
+                if self._is_stream:  # It gets its ending only once.
                     write_all(self._file, self._ending)
 
     def _end_at(self, file: io.FileIO, size: int) -> None:
-        if self._ending and size and file.seekable():
+        if self._ending and size and not self._is_stream:
             write_all(file, self._ending)
             file.seek(size)
 
