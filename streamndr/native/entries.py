@@ -7,15 +7,29 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from llvmlite import binding
-from numba import _dynfunc, types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
+from numba import types
 
-from streamndr.native.cache import CacheEntry
-from streamndr.native.compiler import Function, Library, build
+from streamndr.native import internals
+from streamndr.native.cache import CacheEntry, is_kernel
+from streamndr.native.compiler import Function, build
+from streamndr.native.internals import PROCESSOR, Library, global_compiler_lock
+from streamndr.native.structs import StructType
+
+
+class Code(NamedTuple):
+    """An entry point's machine code, which lives as long as its library."""
+
+    library: Any
+    symbol: str
+    environment_symbol: str
+    address: int
+
+
+def _code(library: Any, symbol: str, environment_symbol: str) -> Code:
+    return Code(library, symbol, environment_symbol, library.get_pointer_to_function(symbol))
 
 
 def _once(loader: Function) -> Function:
@@ -23,18 +37,16 @@ def _once(loader: Function) -> Function:
     return cast("Function", global_compiler_lock(cache(loader)))
 
 
-@_once
 def load_c_function(function: Callable[..., Any], signature: Any) -> int:
     """Return the address of `function` as a C function. It stays valid until the process ends."""
-    return _load(function, signature, "cfunc")
+    return load(function, signature, "cfunc").address
 
 
-@_once
 def load_python_function(function: Callable[..., Any], signature: Any) -> Any:
     """Return `function` as a built-in. It has no dispatcher, so a call costs little more than `len` does."""
-    module = sys.modules[function.__module__]
-    address = _load(function, signature, "cpython")
-    return _dynfunc.make_function(module, function.__name__, "", address, _environment(module), ())
+    code, module = load(function, signature, "cpython"), sys.modules[function.__module__]
+    with global_compiler_lock:
+        return internals.built_in(module, function.__name__, code.address, code.environment_symbol)
 
 
 def export(name: str, function: Callable[..., Any], signature: Any) -> Any:
@@ -43,35 +55,24 @@ def export(name: str, function: Callable[..., Any], signature: Any) -> Any:
     return types.ExternalFunction(name, signature)
 
 
-@cache
-def _environment(module: Any) -> Any:
-    return _dynfunc.Environment(vars(module))
-
-
-_libraries: list[Any] = []  # Machine code lives as long as its library.
-
-
-def _load(function: Callable[..., Any], signature: Any, wrapper: str) -> int:
-    codegen = cpu_target.target_context.codegen()
-    variant = (function.__module__, str(signature), wrapper, codegen.magic_tuple())
+@_once
+def load(function: Callable[..., Any], signature: Any, wrapper: str) -> Code:
+    """Take `function` from the cache, or compile it. `wrapper` is "cfunc" or "cpython"."""
+    variant = (function.__module__, str(signature), wrapper, PROCESSOR)
     entry = CacheEntry(function.__name__.strip("_"), variant, Path(function.__code__.co_filename))
-    if stored := entry.read():
-        code, symbol, environment = pickle.loads(stored)
-        library = codegen.unserialize_library(code)
-    else:
-        _announce()
-        library = Library(codegen, function.__qualname__)
-        library.enable_object_caching()
-        flags = {f"no_{wrapper}_wrapper": False}
-        with _without_garbage_collection():
-            description = build(function, signature.args, signature.return_type, library, **flags).fndesc
-        symbol, environment = getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name
-        entry.write(pickle.dumps((library.serialize_using_object_code(), symbol, environment)))
-    _libraries.append(library)
-    address: int = library.get_pointer_to_function(symbol)
-    if wrapper == "cpython":
-        codegen.set_env(environment, _environment(sys.modules[function.__module__]))
-    return address
+    # A struct from elsewhere brings code and constants that the cache's key knows nothing of.
+    is_cacheable = all(is_kernel(kind.struct) for kind in signature.args if isinstance(kind, StructType))
+    if is_cacheable and (stored := entry.read()):
+        serialized, *symbols = pickle.loads(stored)
+        return _code(internals.revive(serialized), *symbols)
+    _announce()
+    library, flags = Library(function.__qualname__), {f"no_{wrapper}_wrapper": False}
+    with _without_garbage_collection():
+        description = build(library, function, signature.args, signature.return_type, **flags).fndesc
+    symbols = [getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name]
+    if is_cacheable:
+        entry.write(pickle.dumps((library.serialize_using_object_code(), *symbols)))
+    return _code(library, *symbols)
 
 
 @contextmanager

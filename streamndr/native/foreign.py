@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.datamodel import models, register_default
-from numba.core.pythonapi import NativeValue, unbox
+from numba import types
+from numba.extending import NativeValue, models, register_model, unbox
 
 from streamndr.native.compiler import compiled
+from streamndr.native.internals import cgutils
 from streamndr.native.structs import Struct, StructType, array_at
 from streamndr.native.tracing import Traced, Vector, builder, site, unrolled
 
@@ -20,7 +20,7 @@ class _ObjectType(types.Opaque):  # type: ignore[misc]
     pass
 
 
-register_default(_ObjectType)(models.OpaqueModel)
+register_model(_ObjectType)(models.OpaqueModel)
 unbox(_ObjectType)(lambda kind, thing, _: NativeValue(thing))
 
 OBJECT = _ObjectType("python_object")

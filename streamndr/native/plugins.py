@@ -5,20 +5,24 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba.core import cgutils, types
+from numba import types
 
 from streamndr.native.compiler import compiled
-from streamndr.native.entries import load_c_function
+from streamndr.native.entries import Code, load
+from streamndr.native.internals import cgutils
+from streamndr.native.mistakes import KernelError
 from streamndr.native.structs import Struct, StructType
 from streamndr.native.tracing import Traced, Vector, convert, site, unrolled
 
 _STEP, _FINISH = 0, 1
-_SLOTS = 4096
-_TABLE_SYMBOL = "streamndr_plugins"
+TABLE_SLOTS = 4096
+TABLE_SYMBOL = "streamndr_plugins"
 
 # A state names its plugins by slot. Addresses differ between processes, so they stay here.
-_table = np.zeros(_SLOTS, np.uintp)
-binding.add_symbol(_TABLE_SYMBOL, _table.ctypes.data)
+_table = np.zeros(TABLE_SLOTS, np.uintp)
+binding.add_symbol(TABLE_SYMBOL, _table.ctypes.data)
+loaded: dict[int, Code] = {}
+"""The code in each slot that is in use."""
 
 
 class Plugin(Struct):
@@ -28,10 +32,11 @@ class Plugin(Struct):
 
     def __init__(self) -> None:
         kind = StructType(type(self))
-        self.slot = zlib.crc32(kind.name.encode()) % _SLOTS
-        address = load_c_function(_handle, types.void(kind, types.int64))
-        assert _table[self.slot] in (0, address), f"Rename {kind.name}: another plugin has its slot."
-        _table[self.slot] = address
+        self.slot = zlib.crc32(kind.name.encode()) % TABLE_SLOTS
+        code = load(_handle, types.void(kind, types.int64), "cfunc")
+        if loaded.setdefault(self.slot, code) is not code:
+            raise KernelError(f"Rename {kind.name}: another plugin has its slot.")
+        _table[self.slot] = code.address
 
     @compiled
     def step(self) -> None:
@@ -64,10 +69,10 @@ def finish_all(plugins: list[Plugin]) -> None:
 @compiled
 def all_loaded(plugins: list[Plugin]) -> bool:
     """Tell whether this process has their code. Raw bytes from another process may name some that it lacks."""
-    loaded = True
+    found = True
     for index in range(len(plugins)):
-        loaded &= _code(_member(plugins, plugins[index])) != 0
-    return loaded
+        found &= _code(_member(plugins, plugins[index])) != 0
+    return found
 
 
 @unrolled
@@ -81,7 +86,7 @@ def _member(plugins: Any, distance: Any) -> Any:
 def _code(plugin: Any) -> Any:
     context, builder = site.get()
     slot = context.get_getattr(plugin.kind, "slot")(context, builder, plugin.kind, plugin.value, "slot")
-    table = context.get_c_value(builder, cgutils.intp_t, _TABLE_SYMBOL)
+    table = context.get_c_value(builder, cgutils.intp_t, TABLE_SYMBOL)
     return Vector(types.intp, builder.load(builder.gep(table, [slot])))
 
 

@@ -8,17 +8,17 @@ distance and a length. Nothing holds an address, so the bytes can be copied, pic
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Final, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Final, get_args, get_origin, get_type_hints
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.datamodel import models, register_default
-from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba import types
+from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic, models, register_model
 from numpy.typing import NDArray
 
 from streamndr.native.compiler import templates
+from streamndr.native.internals import AttributeTemplate, cgutils
+from streamndr.native.mistakes import KernelError
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -27,7 +27,10 @@ Bytes = NDArray[np.uint8]
 
 WORD = 8
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
-_ARRAYS = {Floats: "float32", Doubles: "float64", Ints: "int64"}
+_ARRAYS = {
+    NDArray[np.dtype(code).type]: np.dtype(code).name  # type: ignore[misc]
+    for code in ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
+}
 
 
 class Struct:
@@ -60,12 +63,20 @@ class Field:
 def _lay_out(struct: type) -> dict[str, Field]:
     layout, offset = {}, 0
     for name, annotation in get_type_hints(struct).items():
+        if get_origin(annotation) is ClassVar:
+            continue
         is_final = get_origin(annotation) is Final
         annotation = get_args(annotation)[0] if is_final else annotation
         element = "int64" if get_origin(annotation) is list else _ARRAYS.get(annotation)
-        if element or not get_args(annotation):  # That leaves out class variables.
-            layout[name] = Field(offset, annotation, element, is_final)
-            offset += layout[name].size
+        target = get_args(annotation)[0] if get_origin(annotation) is list else annotation
+        is_struct = isinstance(target, type) and issubclass(target, Struct)
+        if not (is_struct or annotation in _NUMBERS or annotation in _ARRAYS):
+            raise KernelError(
+                f"`{struct.__qualname__}.{name}` cannot be {annotation}. "
+                "A field is an int, a float, a bool, an array of real numbers, a struct or a list of structs."
+            )
+        layout[name] = Field(offset, annotation, element, is_final)
+        offset += layout[name].size
     return layout
 
 
@@ -80,8 +91,13 @@ class StructType(types.Type):  # type: ignore[misc]
         self.struct = struct
         super().__init__(f"{struct.__module__}.{struct.__qualname__}")
 
+    @property
+    def key(self) -> type:
+        """Numba would go by the name, and take a class that is defined again for the old one."""
+        return self.struct
 
-register_default(StructType)(models.OpaqueModel)
+
+register_model(StructType)(models.OpaqueModel)
 
 
 def array_at(context: Any, builder: Any, element: Any, address: Any, length: Any) -> Any:
@@ -105,7 +121,12 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
     def generic_resolve(self, owner: StructType, name: str) -> Any:
         if name in fields(owner.struct):
             return _numba_type(fields(owner.struct)[name])
-        return types.BoundFunction(templates[getattr(owner.struct, name)], owner)
+        member, label = getattr(owner.struct, name, None), f"`{owner.struct.__qualname__}.{name}`"
+        if not (callable(member) or isinstance(member, property)):
+            raise KernelError(f"{label} is used in compiled code, so it needs an annotation in the class, as a field.")
+        if member not in templates:
+            raise KernelError(f"{label} is called from compiled code, so it needs to be a method with @compiled.")
+        return types.BoundFunction(templates[member], owner)
 
 
 def _get(context: Any, builder: Any, owner: StructType, address: Any, name: str) -> Any:
@@ -133,6 +154,8 @@ def _fixed(load: Any) -> Any:
 def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     (owner, given), (address, value) = signature.args, values
     field = fields(owner.struct)[name]
+    if field.annotation not in _NUMBERS:
+        raise KernelError(f"Compiled code can assign only to a field that is a number, which `{name}` is not.")
     kind = _NUMBERS[field.annotation]
     pointer = _pointer(builder, address, field.offset, context, kind)
     context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)

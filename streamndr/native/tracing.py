@@ -13,12 +13,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.datamodel import models, register_default
-from numba.core.imputils import lower_builtin
-from numba.core.registry import cpu_target
+from numba import types
+from numba.extending import lower_builtin, models, register_model
 
 from streamndr.native.compiler import Function, align_stack, teach
+from streamndr.native.internals import cgutils, target_context
 
 site: ContextVar[tuple[Any, Any]] = ContextVar("site")
 """Numba's target context and the LLVM builder of the function being traced."""
@@ -40,7 +39,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), kind.lanes))
 
 
-register_default(VectorType)(_VectorModel)
+register_model(VectorType)(_VectorModel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +146,7 @@ def _emit(function: Callable[..., Any], context: Any, emit: Any, signature: Any,
 @cache
 def _signature(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """Learn the result's type by tracing into a function that is thrown away."""
-    context = cpu_target.target_context
+    context = target_context
     scratch = ir.Function(ir.Module(), context.call_conv.get_function_type(types.none, ()), "scratch")
     values = [ir.Constant(context.get_value_type(kind), ir.Undefined) for kind in arguments]
     emit = ir.IRBuilder(scratch.append_basic_block())

@@ -5,9 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, config, types
-from numba.core.registry import cpu_target
+from numba import config, types
 
+from streamndr.native.internals import PROCESSOR, cgutils
 from streamndr.native.tracing import Vector as Vector
 from streamndr.native.tracing import VectorType, alike, builder, convert, llvm_type, site, unrolled
 
@@ -16,7 +16,7 @@ Lanes = TypeVar("Lanes", bound=Vector | float)
 LANES = 16
 """float32 lanes in the widest register. Narrower processors split each operation."""
 
-REGISTER_LANES = LANES if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES // 2
+REGISTER_LANES = LANES if "+avx512f" in PROCESSOR[2] else LANES // 2
 """What the few loops that need every register should use on this processor."""
 
 
@@ -161,7 +161,8 @@ def count(marks: Vector) -> Any:
     """Return how many lanes are marked."""
     emit = builder()
     ones = emit.ctpop(emit.bitcast(marks.value, ir.IntType(marks.lanes)))
-    return Vector(types.int64, emit.zext(ones, ir.IntType(64)))
+    resize = emit.zext if marks.lanes <= 64 else emit.trunc
+    return Vector(types.int64, resize(ones, ir.IntType(64)))
 
 
 def pick(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
@@ -184,9 +185,13 @@ def join(low: Vector, high: Vector) -> Vector:
 
 def _reduce(vector: Vector, combine: Callable[[Vector, Vector], Vector]) -> Vector:
     """Combine lanes as a fixed tree, so that the rounding is the same wherever this is compiled."""
-    while vector.lanes > 1:
-        vector = combine(*halves(vector))
-    return Vector(vector.element, builder().extract_element(vector.value, cgutils.int32_t(0)))
+    if vector.lanes == 1:
+        return Vector(vector.element, builder().extract_element(vector.value, cgutils.int32_t(0)))
+    whole = 2 ** ((vector.lanes - 1).bit_length() - 1)  # The largest power of two below the count.
+    first, rest = pick(vector, vector, range(whole)), pick(vector, vector, range(whole, vector.lanes))
+    if rest.lanes == whole:
+        return _reduce(combine(first, rest), combine)
+    return combine(_reduce(first, combine), _reduce(rest, combine))
 
 
 @unrolled
@@ -206,6 +211,8 @@ def largest(vector: Vector) -> Any:
 
 def totals(vectors: Sequence[Vector]) -> Vector:
     """Return the total of each of 4, 8 or 16 vectors, one to a lane, for about three instructions a vector."""
+    if len(vectors) not in (4, 8, 16) or vectors[0].lanes not in (4, 8, 16, 32) or len(vectors) > vectors[0].lanes:
+        raise TypeError(f"Cannot pack the totals of {len(vectors)} vectors of {vectors[0].lanes} lanes.")
     (result,) = folded(vectors, times=vectors[0].lanes.bit_length() - 1)
     return pick(result, result, range(len(vectors)))
 

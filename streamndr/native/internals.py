@@ -1,0 +1,95 @@
+"""Every name of Numba's that `numba.extending` does not export. A new release of Numba is met here."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from llvmlite import binding
+from numba import _dynfunc
+from numba.core import cgutils, compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
+from numba.misc.appdirs import user_cache_dir
+
+__all__ = ["AbstractTemplate", "AttributeTemplate", "cgutils", "global_compiler_lock", "infer_global", "user_cache_dir"]
+
+target_context = cpu_target.target_context
+_codegen = target_context.codegen()
+
+PROCESSOR: tuple[str, str, str] = _codegen.magic_tuple()
+"""The triple, the name and the features of what Numba compiles for."""
+
+
+def _overriding(subclass: Any) -> Any:
+    """Refuse a Numba that has lost a hook. Its override would never run, and all that showed would be lost time."""
+    for name, member in vars(subclass).items():
+        if callable(member) and not hasattr(subclass.__base__, name):
+            raise ImportError(f"This Numba has no {subclass.__base__.__name__}.{name}, which streamndr overrides.")
+    return subclass
+
+
+@_overriding
+class Library(JITCodeLibrary):  # type: ignore[misc]
+    """An entry point with all that it calls. It is optimised once, where Numba would take three rounds."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(_codegen, name)
+        self.enable_object_caching()
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        # The vectors are explicit, so these would only make the code larger.
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+        passes = binding.create_pass_builder(self._codegen._tm, tuning)
+        passes.getModulePassManager().run(self._final_module, passes)
+
+
+@_overriding
+class Fragment(Library):
+    """Code that is only ever linked into its callers. Numba would make machine code at every level of nesting."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def compile_into(library: Library, function: Callable[..., Any], arguments: Any, result: Any, **flags: bool) -> Any:
+    """Return Numba's result of compiling `function`. `flags` are those of its `Flags`."""
+    options = compiler.Flags()
+    # Without the run time there is no reference counting, and an allocation does not compile.
+    fixed = {"nrt": False, "fastmath": False, "error_model": "numpy", "no_rewrites": True, "no_compile": True}
+    for name, value in (fixed | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True} | flags).items():
+        getattr(options, name)  # Setting a flag that is gone would pass in silence.
+        setattr(options, name, value)
+    with global_compiler_lock:
+        contexts = cpu_target.typing_context, target_context
+        return compiler.compile_extra(*contexts, function, arguments, result, options, {}, library)
+
+
+def revive(serialized: Any) -> Any:
+    """Load what a library's `serialize_using_object_code` returned."""
+    return _codegen.unserialize_library(serialized)
+
+
+def bitcode(library: Any) -> bytes:
+    """Return a library's optimised code, as it was before it became machine code."""
+    code: bytes = library._get_module_for_linking().as_bitcode()
+    return code
+
+
+def built_in(module: Any, name: str, address: int, environment_symbol: str) -> Any:
+    """Return the function at `address`, which takes and returns Python objects, as a built-in of `module`."""
+    _codegen.set_env(environment_symbol, _environment(module))
+    return _dynfunc.make_function(module, name, "", address, _environment(module), ())
+
+
+@cache
+def _environment(module: Any) -> Any:
+    return _dynfunc.Environment(vars(module))
