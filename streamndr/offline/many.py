@@ -57,7 +57,7 @@ def score_many(
 
     def attempt(one_clean: SignalLike, one_processed: SignalLike) -> Outcome:
         try:
-            pair = open_pair(one_clean, one_processed, rates, channel)
+            pair = open_pair(one_clean, one_processed, rates, channel, trim=trim)
             if is_stoi_alone:
                 return stoi_alone(pair, settings, trim=trim)
             return score_pair(pair, settings, trim=trim, speech_only=speech_only).as_dict()

@@ -36,6 +36,7 @@ def score(
     *,
     channel: int | None = None,
     trim: bool = False,
+    raw: str | None = None,
     speech_only: bool = False,
     **options: Unpack[Options],
 ) -> Scores:
@@ -43,10 +44,10 @@ def score(
 
     The result is the mean of the channels' scores, unless `channel`, counted from 0, picks one. `trim` accepts a
     processed signal that ends early. `speech_only` gives each measure's mean running value over the ready, active
-    hops. The other options are a monitor's.
+    hops. A file with no header is in the `raw` format, such as "s16le". The other options are a monitor's.
     """
     settings = resolve(options, streaming=speech_only, max_delay=MAX_DELAY)
-    pair = open_pair(clean, processed, sample_rate, channel)
+    pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
     return score_pair(pair, _as_recorded(settings, options, pair), trim=trim, speech_only=speech_only)
 
 
@@ -66,6 +67,7 @@ def trace(
     *,
     channel: int | None = None,
     trim: bool = False,
+    raw: str | None = None,
     bands: bool = False,
     thin: Thinning | None = None,
     **options: Unpack[Options],
@@ -77,7 +79,7 @@ def trace(
     """
     settings = resolve(options, streaming=True, max_delay=MAX_DELAY)
     dtype = reading_dtype(settings.names, bands=bands)
-    pair = open_pair(clean, processed, sample_rate, channel)
+    pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
     settings = _as_recorded(settings, options, pair)
 
     def follow(one: SignalPair, thin: Thinning | None) -> Readings:
@@ -120,7 +122,7 @@ def score_with_ndr_grid(
     """Return `score`, and from the same spectra NDR for each K (down) and SNR_U (across)."""
     settings = resolve(options, streaming=False, max_delay=MAX_DELAY)
     grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
-    pair, channels, values = open_pair(clean, processed, sample_rate, channel), {}, []
+    pair, channels, values = open_pair(clean, processed, sample_rate, channel, trim=trim), {}, []
     settings = _as_recorded(settings, options, pair)
     for number, one in split(pair).items():
         scorer = PairScorer(one, settings, trim=trim, extend=grid)

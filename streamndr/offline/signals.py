@@ -1,25 +1,27 @@
 """Arrays and files as one thing: a signal that can be read in blocks, more than once."""
 
+import math
 import operator
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from streamndr.audio.files import open_audio, read_blocks
-from streamndr.audio.recorded_gain import from_comment
+from streamndr.audio.files import open_sound
+from streamndr.audio.paths import STANDARD_INPUT, is_pipe
+from streamndr.audio.raw_formats import describe_raw
 from streamndr.audio.samples import AnySamples, as_signal, mono
+from streamndr.audio.sound import Sound
 from streamndr.options import resolve_rates
 
 SignalLike = ArrayLike | os.PathLike[str]
 
 _BLOCK = 1 << 18
-_UNKNOWN_LENGTH = 1 << 60  # What libsndfile reports for a FLAC that was written to a pipe.
 _LONGEST_KEPT = 1 << 23  # A file with fewer samples is decoded once, and a longer one once for each pass.
 
 
@@ -28,7 +30,7 @@ class Signal(NamedTuple):
     rate: int
     channels: int
     seconds: float
-    """Roughly. A file's header can be wrong, so only memory is planned from this."""
+    """For a long file this is its header's word, so only memory is planned from it."""
     read: Callable[[], Iterator[AnySamples]]
     channel: int | None = None
     gain_db: float | None = None
@@ -41,17 +43,37 @@ class Signal(NamedTuple):
 SignalPair = tuple[Signal, Signal]
 
 
-def open_pair(clean: SignalLike, processed: SignalLike | None, sample_rate: Any, channel: int | None) -> SignalPair:
-    """Check what the user gave: two paths, two arrays, one of each, or one stereo file."""
+class _Reading(NamedTuple):
+    raw: str | None
+    raw_channels: int
+    trim: bool
+
+
+def open_pair(
+    clean: SignalLike,
+    processed: SignalLike | None,
+    sample_rate: Any,
+    channel: int | None,
+    *,
+    raw: str | None = None,
+    trim: bool = False,
+) -> SignalPair:
+    """Check what the user gave: two paths, two arrays, one of each, or one stereo file.
+
+    A file with no header is in the `raw` format, at `sample_rate`. `trim` accepts a file that is cut short.
+    """
+    how = _Reading(raw, 2 if processed is None else 1, trim)
     rates = (None, None) if sample_rate is None else resolve_rates(sample_rate)
     if channel is not None and operator.index(channel) < 0:
         raise ValueError(f"channel must be 0 or more, not {channel}.")
     if processed is not None:
-        open_processed: Callable[[], Signal] = partial(_open, processed, "processed", rates[1], channel)
+        if all(isinstance(source, str) and source == STANDARD_INPUT for source in (clean, processed)):
+            raise ValueError("Standard input can be read only once. Give one - for stereo, or use two FIFOs.")
+        open_processed: Callable[[], Signal] = partial(_open, processed, "processed", rates[1], channel, how)
         if _is_pipe(clean) and _is_pipe(processed):  # One program may feed both, so neither can wait its turn.
             open_processed = _begin(open_processed).result
-        return _open(clean, "clean", rates[0], channel), open_processed()
-    both = _open(clean, "the input", rates[0], None)
+        return _open(clean, "clean", rates[0], channel, how), open_processed()
+    both = _open(clean, "the input", rates[0], None, how)
     if both.channels != 2 or channel is not None:
         problem = f"{both.name} has {both.channels} channel(s)" if channel is None else "a channel was chosen"
         raise ValueError(
@@ -64,9 +86,9 @@ def open_pair(clean: SignalLike, processed: SignalLike | None, sample_rate: Any,
     )
 
 
-def _open(source: SignalLike, role: str, rate: int | None, channel: int | None) -> Signal:
+def _open(source: SignalLike, role: str, rate: int | None, channel: int | None, how: _Reading) -> Signal:
     if isinstance(source, str | os.PathLike):
-        return _open_file(os.fspath(source), role, rate, channel)
+        return _open_file(os.fspath(source), role, rate, channel, how)
     if hasattr(source, "read"):
         raise TypeError(f"{role} is an open file. Give its path, or its samples as an array.")
     if rate is None:
@@ -77,7 +99,7 @@ def _open(source: SignalLike, role: str, rate: int | None, channel: int | None) 
 
 
 def _is_pipe(source: SignalLike) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).is_fifo()
+    return isinstance(source, str | os.PathLike) and is_pipe(source)
 
 
 def _begin(opening: Callable[[], Signal]) -> Future[Signal]:
@@ -98,28 +120,31 @@ def _slices(signal: AnySamples) -> Iterator[AnySamples]:
     return (signal[start : start + _BLOCK] for start in range(0, len(signal), _BLOCK))
 
 
-def _open_file(path: str, role: str, stated_rate: int | None, channel: int | None) -> Signal:
-    with open_audio(path) as file:
-        try:
-            rate, channels, frames = resolve_rates(file.samplerate)[0], file.channels, file.frames
-        except ValueError as error:
-            raise ValueError(f"Cannot use {path}: {error}") from None
-        if stated_rate not in (None, rate):
-            raise ValueError(f"{path} is at {rate} Hz, but sample_rate says {stated_rate}. Leave it out.")
-        gain_db = from_comment(file.comment)
-        read: Callable[[], Iterator[AnySamples]] = partial(_decode, path)
-        if frames * channels < _LONGEST_KEPT or _is_pipe(path):  # A pipe can be read only once.
-            kept = list(read_blocks(file, _BLOCK, path))
-            read, frames = kept.__iter__, sum(map(len, kept))
-        elif frames > _UNKNOWN_LENGTH:
-            frames = sum(map(len, read_blocks(file, _BLOCK, path)))
-    return Signal(f"{role} ({path})", rate, channels, frames / rate, read, channel, gain_db)
+def _open_file(path: str, role: str, stated_rate: int | None, channel: int | None, how: _Reading) -> Signal:
+    opening = partial(open_sound, path, describe_raw(how.raw, stated_rate, how.raw_channels), trim=how.trim)
+    with opening() as sound:
+        if stated_rate not in (None, sound.rate) and not how.raw:
+            raise ValueError(
+                f"{sound.name} is at {sound.rate} Hz, but the sample rate was given as {stated_rate}. Leave it out."
+            )
+        is_read_once = path == STANDARD_INPUT or is_pipe(path)
+        longest_kept = math.inf if is_read_once else _LONGEST_KEPT / sound.channels
+        frames, kept = sound.frames or 0, []
+        if frames < longest_kept:
+            frames = 0
+            for block in sound.blocks(_BLOCK):
+                frames += len(block)
+                if frames < longest_kept:
+                    kept.append(block)
+    read = kept.__iter__ if frames < longest_kept else partial(_decode, opening)
+    name = f"{role} ({sound.name})"
+    return Signal(name, sound.rate, sound.channels, frames / sound.rate, read, channel, sound.gain_db)
 
 
-def _decode(path: str) -> Iterator[AnySamples]:
+def _decode(opening: Callable[[], AbstractContextManager[Sound]]) -> Iterator[AnySamples]:
     """Decode a block ahead on another thread, since decoding a long file costs more than scoring it."""
-    with open_audio(path) as file, ThreadPoolExecutor(1) as decoder:
-        blocks = read_blocks(file, _BLOCK, path)
+    with opening() as sound, ThreadPoolExecutor(1) as decoder:
+        blocks = sound.blocks(_BLOCK)
         coming = decoder.submit(next, blocks, None)
         while (block := coming.result()) is not None:
             coming = decoder.submit(next, blocks, None)
