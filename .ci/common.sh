@@ -1,0 +1,41 @@
+# What the scripts here share. Whatever they install goes in $work, which a later call reuses.
+set -euo pipefail
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+work=${STREAMNDR_CI_FOLDER:-${XDG_CACHE_HOME:-$HOME/.cache}/streamndr-ci}
+mkdir -p "$work"
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_PROGRESS_BAR=off OPENBLAS_NUM_THREADS=1
+
+# Downloads fail now and then. Tests are never tried twice.
+retried() { "$@" || { sleep 5 && "$@"; } || { sleep 30 && "$@"; }; }
+
+# debian_packages NAME...
+debian_packages() {
+    if dpkg-query -W -f='${db:Status-Abbrev}\n' "$@" 2>&1 | awk '$0 != "ii " { exit 1 }'; then return; fi
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
+    retried "${apt[@]}" update >&2
+    retried "${apt[@]}" install --no-install-recommends "$@" >/dev/null
+}
+
+# conda_python FOLDER VERSION [OPTION...]: a Python from conda-forge, which has them for other systems too.
+conda_python() {
+    if [[ -e $1/complete ]]; then return; fi
+    command -v micromamba >/dev/null || { echo "This needs micromamba on PATH." >&2 && return 1; }
+    retried micromamba create --yes --quiet --prefix "$1" --channel conda-forge "python=$2" "${@:3}" >&2
+    touch "$1/complete"
+}
+
+# uv fills an environment in seconds, and can do so for another system or with the lowest versions.
+uv_install() {
+    if [[ ! -x $work/uv/bin/uv ]]; then
+        python3 -m venv "$work/uv"
+        retried "$work/uv/bin/pip" install --quiet uv >&2
+    fi
+    retried "$work/uv/bin/uv" pip install --quiet "$@" >&2
+}
+
+# foreign_packages FOLDER PLATFORM VERSION OPTION...: the project's dependencies for a Python that cannot run here.
+foreign_packages() {
+    uv_install --target "$1" --python-platform "$2" --python-version "$3" --only-binary :all: \
+        --requirements "$checkout/pyproject.toml" "${@:4}"
+}
