@@ -45,7 +45,7 @@ def start(*words, python_options=(), **popen):
     """Start a process of its own, for what needs real pipes or signals."""
     command = [sys.executable, *python_options, "-m", "streamndr", *map(str, words)]
     popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
-    return subprocess.Popen(command, cwd=Path(__file__).parents[1], text=True, **popen)
+    return subprocess.Popen(command, cwd=Path(__file__).parents[1], encoding="utf-8", errors="replace", **popen)
 
 
 def modules_loaded(*words):

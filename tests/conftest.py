@@ -32,6 +32,11 @@ def pytest_runtest_setup(item):
         pytest.skip("needs POSIX")
 
 
+def pytest_collection_modifyitems(items):
+    # Not as skips, which STREAMNDR_NO_SKIPS would take for something missing.
+    items[:] = [item for item in items if os.name == "nt" or not item.get_closest_marker("windows")]
+
+
 def _forbid_skip(report):
     """With STREAMNDR_NO_SKIPS=1 everything that the tests need must be there."""
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("STREAMNDR_NO_SKIPS") == "1":

@@ -8,6 +8,7 @@ it raises ValueError or OSError, with a message that names the cause and the fix
 import argparse
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -47,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A name that a terminal's encoding lacks is no reason to lose the result.
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
+    if sys.platform == "win32":  # Ctrl-Break would end the process before it could close its files.
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
     try:
         status = _run(sys.argv[1:] if argv is None else list(argv))
         sys.stdout.flush()

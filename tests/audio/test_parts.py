@@ -86,6 +86,15 @@ def test_the_callback_plays_what_was_supplied_and_then_marked_silence():
     assert memory.read(0, 4).tolist() == [[1, 4, 0], [2, 5, 0], [3, 6, 0], [0, 0, 1]]
 
 
+def test_python_touches_the_frames_only_between_fences():
+    memory, seen = ring.DeviceRing(10, 2, None), []
+    memory._fence = lambda: seen.append((memory.supplied, memory._frames[0, ring.SECOND]))
+    memory.supply(np.float32([1]), np.float32([4]))
+    assert seen == [(0, 4)]
+    memory._fence = lambda: np.add(memory._frames, 1, out=memory._frames)
+    assert (memory.read(0, 1)[0, ring.SECOND], memory._frames[0, ring.SECOND]) == (5, 6)
+
+
 def keep_time(seconds_done, until, polls=None):
     """Poll a device that has done `seconds_done(now)`, in 25 ms buffers. Return the losses too."""
     keeper, losses = Timekeeper(1000, 0.1), []

@@ -5,6 +5,10 @@ from typing import Any, Literal
 
 Direction = Literal["input", "output"]
 
+WASAPI = "Windows WASAPI"
+_WINDOWS_HOSTS = (WASAPI, "Windows DirectSound", "MME", "Windows WDM-KS")
+"""Each of these lists every device again. The second and third run on the first, and the last locks others out."""
+
 
 @dataclass(frozen=True)
 class Device:
@@ -62,6 +66,8 @@ def find_device(wanted: str, direction: Direction) -> Device:
     )
     if not matches:
         raise ValueError(f"No {direction} device matches {wanted!r}. `streamndr devices` lists them.")
+    for host in _WINDOWS_HOSTS:
+        matches = [device for device in matches if device.host == host] or matches
     if len(matches) > 1:
         names = ", ".join(f"{device.number} ({device.name})" for device in matches)
         raise ValueError(f"Several {direction} devices match {wanted!r}. Give the number of one: {names}.")

@@ -10,7 +10,7 @@ from numba import types
 
 from streamndr.audio.blocks import Samples
 from streamndr.native.atomics import fence
-from streamndr.native.entries import load_c_function
+from streamndr.native.entries import load_c_function, load_python_function
 from streamndr.native.foreign import floats_at, ints_at
 
 RING_SECONDS = 30
@@ -60,6 +60,10 @@ def _callback(captured: Any, to_play: Any, count: int, times: int, flags: int, a
     return PA_CONTINUE
 
 
+def _fence() -> None:
+    fence()
+
+
 def callback_address() -> int:
     return int(load_c_function(_callback, _SIGNATURE))
 
@@ -70,6 +74,8 @@ class DeviceRing:
     def __init__(self, capacity: int, device_channels: int, picked: tuple[int, int] | None) -> None:
         """`picked` are the two channels to capture, or None for an output."""
         self.capacity = capacity
+        # Without it an ARM core may see a position move before it sees the frames. Python has none of its own.
+        self._fence = load_python_function(_fence, types.void())
         # Filled, not merely reserved, so that the callback never waits for a fresh page.
         memory = np.full(2 * HEADER_SLOTS + FRAME_WIDTH * capacity, 0, np.float32)
         self.address = memory.ctypes.data
@@ -90,11 +96,15 @@ class DeviceRing:
         """Copy frames out. They are stale if the callback has since come round to them again."""
         offset = start % self.capacity
         head = self._frames[offset : offset + count]
-        return np.concatenate([head, self._frames[: count - len(head)]])
+        self._fence()  # The copy comes after `done` said that they are there, and before it says if they are stale.
+        frames = np.concatenate([head, self._frames[: count - len(head)]])
+        self._fence()
+        return frames
 
     def supply(self, reference: Samples, audible: Samples) -> None:
         """Queue samples to play next, each with the sample that it is to be scored against."""
         start = max(self.supplied, self.done)
         rows = np.arange(start, start + len(audible)) % self.capacity
         self._frames[rows, FIRST], self._frames[rows, SECOND] = reference, audible
+        self._fence()
         self._header[SUPPLIED] = start + len(audible)

@@ -1,6 +1,7 @@
 """Feeds from sound devices: what an input captured, and what an output has played."""
 
 import atexit
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -9,13 +10,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from streamndr.audio.blocks import TICK, Piece, SampleQueue, Samples
-from streamndr.audio.devices.finding import Device, Direction, portaudio
+from streamndr.audio.devices.finding import WASAPI, Device, Direction, portaudio
 from streamndr.audio.devices.ring import FAULT, RING_SECONDS, DeviceRing, callback_address
 from streamndr.audio.devices.timekeeper import Timekeeper
 
 LATENCY = 0.1
 """A monitor is in no hurry, and small buffers drop audio."""
 CLOSING_SECONDS = 0.5
+_ONLY_ZEROS = (
+    "The device %r gave only zeros, as every input does until macOS has given permission. "
+    "Allow your terminal in System Settings > Privacy & Security > Microphone."
+)
 
 
 class DeviceFeed:
@@ -23,6 +28,8 @@ class DeviceFeed:
 
     Silence stands in for what is lost, so that positions in the stream stay true to the clock.
     """
+
+    gain_db: float | None = None
 
     def __init__(self, device: Device, rate: int | None, picked: tuple[int, ...] | None) -> None:
         """Open the input channels that are `picked`, one or two, or with None the device's output."""
@@ -36,6 +43,8 @@ class DeviceFeed:
                 f"{device.name} has too few input channels: {device.inputs}, and this needs {opened}. "
                 "`streamndr devices` lists the others."
             )
+        if device.host == WASAPI:  # Its converter, which any rate but the mixer's needs, would mix the others in.
+            opened = device.channels(direction)
         self._ring = DeviceRing(RING_SECONDS * self.rate, opened, (picked[0], picked[-1]) if picked else None)
         sounddevice = portaudio()
         with self._plain_errors():
@@ -47,12 +56,14 @@ class DeviceFeed:
                 channels=opened,
                 dtype="float32",
                 latency=LATENCY,
+                extra_settings=sounddevice.WasapiSettings(auto_convert=True) if device.host == WASAPI else None,
                 callback=callback_address(),
                 userdata=sounddevice._ffi.cast("void *", self._ring.address),
             )
         self.rate = round(self._stream.samplerate)
         self._timekeeper = Timekeeper(self.rate, max(LATENCY, self._stream.latency))
         self._started = False
+        self._may_lack_permission = device.host == "Core Audio" and direction == "input"
         self._position = 0  # the next frame to take from the ring
         self._owed = 0  # frames of silence that come before it
         self._suspect_until = 0  # the owed frames were lost somewhere before this position
@@ -79,12 +90,15 @@ class DeviceFeed:
         # Checked after the copy, with a second to spare for a callback that is under way.
         stale = min(max(self._ring.done + self.rate - self._ring.capacity - start, 0), len(frames))
         samples = frames[stale:, : self.channels]
+        self._may_lack_permission = self._may_lack_permission and not samples.any()
         if missing := silent + stale:
             return Piece(np.pad(samples, ((missing, 0), (0, 0))), missing / self.rate)
         return Piece(samples, 0.0 if start < self._suspect_until or frames[:, FAULT].any() else None)
 
     def close(self) -> None:
         """Close the stream, or abandon it: PortAudio waits for ever on a device that has frozen."""
+        if self._may_lack_permission and self._position:
+            logging.getLogger("streamndr").warning(_ONLY_ZEROS, self.name)
         # The thread holds this feed, and so the ring, for as long as the callback might run.
         closing = threading.Thread(target=lambda: self._stream.close(), daemon=True)
         closing.start()
