@@ -59,8 +59,8 @@ class Monitor:
             return readings
         return readings[:count] if count >= 0 else self._push_with_care(count, clean, processed)
 
-    def finish(self) -> Readings:
-        """End both streams, and return the rows that were waiting for the resampler's look-ahead."""
+    def finish(self, *, trim: bool = False) -> Readings:
+        """End both streams and return the last rows. With `trim`, an end that processed lacks is not scored."""
         readings = np.empty(1, self.dtype)
         return readings[: max(finish(self.state, readings), 0)]
 

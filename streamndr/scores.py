@@ -31,6 +31,8 @@ class Scores(Mapping[str, float]):
     """The share of clean's speech that the summary covers, or NaN if there was none."""
     gain_db: float = 0.0
     """The gain that was given or found."""
+    floor_db: float = field(default=-math.inf, repr=False)
+    """How far clean's noise floor is under its speech."""
     _channels: dict[int, "Scores"] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> float:
@@ -82,5 +84,6 @@ def mean_of_channels(channels: Mapping[int, Scores]) -> Scores:
         inserted=max(scores.inserted for scores in everyone),
         judged=min(scores.judged for scores in everyone),
         gain_db=fmean(scores.gain_db for scores in aligned),
+        floor_db=max(scores.floor_db for scores in everyone),
         _channels=dict(channels),
     )

@@ -8,7 +8,7 @@ from streamndr.cli import COMMANDS
 from tests import processes, signals
 
 LAYERS = [
-    "saving catalogue model options scores",
+    "shell saving catalogue model options scores",
     "native",
     "dsp",
     "measures",

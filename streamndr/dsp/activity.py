@@ -1,5 +1,6 @@
 """Tells speech from pauses and steady room noise, in the clean stream."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,9 @@ class Activity(Struct):
     verdicts: Ints
     position: int
     speech_frames: int
+    floor_sum: float
+    level_sum: float
+    """Totals of the recent floor and of the level, each weighted by the level so that pauses count for little."""
 
     def __init__(self, window: int) -> None:
         self.speech = self.may_be_speech = self.active = False
@@ -41,6 +45,11 @@ class Activity(Struct):
         self.since_silence = FRAME // HOP
         self.verdicts = np.zeros(window, np.int64)
         self.position = self.speech_frames = 0
+        self.floor_sum = self.level_sum = 0.0
+
+    def floor_db(self) -> float:
+        """Return how far the noise floor is under the speech."""
+        return 20 * math.log10(self.floor_sum / self.level_sum) if self.floor_sum else -math.inf
 
     @compiled
     def step(self, frame: Frame) -> None:
@@ -57,6 +66,10 @@ class Activity(Struct):
         # A fan that starts stands out from the floor too, but unlike speech it never dips.
         has_dipped = count(maximum(peaks, level) > _OVER_FLOOR * dip) > 0
         self.active = has_dipped and _SPEECH_SHARE * self.speech_frames >= min(index + 1, len(self.verdicts))
+
+        if index % 4 == 0:  # The ring begins as zeros, so a clip too short to have paused shows no floor.
+            self.floor_sum += level * smallest(_extremes(self.for_peak, _PEAK_FRAMES, False))
+            self.level_sum += level * level
 
         # Against digital silence, or a frame that is partly silence, room noise would pass for speech.
         self.since_silence = self.since_silence + 1 if frame.heard() else 0

@@ -27,9 +27,13 @@ class Timeline(Struct):
     jumped: bool
     """The delay has just jumped, so what came before does not belong with what follows."""
     ended: bool
+    intrusion_hops: int
+    intrusion_power: float
+    """The length and mean square of noise that processed inserted just before this frame."""
 
     def __init__(self, clean: Stream, processed: Stream) -> None:
         self.clean, self.processed = clean, processed
+        self.intrusion_hops, self.intrusion_power = 0, 0.0
         self.delay = self.residue = self.passed_over = 0.0
         self.locked = self.stepped = self.jumped = self.ended = False
 

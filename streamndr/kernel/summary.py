@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from streamndr.catalogue import MEASURES
 from streamndr.dsp.frame import FRAME, HOP, RATE
 from streamndr.kernel.engine import Engine
 from streamndr.measures.results import SLOTS
@@ -15,8 +16,10 @@ def summaries(engine: Engine, names: Iterable[str], *, speech_only: bool = False
     results = engine.results
     if engine.needs_spectra and not results.scored.clean_energy:
         return dict.fromkeys(names, math.nan)
-    summary = results.speech.mean if speech_only else results.summary
-    return {name: summary(SLOTS[name]) for name in names}
+    in_speech = (name for name in names if speech_only and not MEASURES[name].in_pauses)
+    return {name: results.summary(SLOTS[name]) for name in names} | {
+        name: results.speech.mean(SLOTS[name]) for name in in_speech
+    }
 
 
 def describe(engine: Engine, values: dict[str, float], model: Model | None, *, speech_only: bool) -> Scores:
@@ -36,4 +39,5 @@ def describe(engine: Engine, values: dict[str, float], model: Model | None, *, s
         bad_samples=timeline.clean.bad_samples + timeline.processed.bad_samples,
         skipped=timeline.passed_over,
         gain_db=engine.frame.gain_db(),
+        floor_db=engine.activity.floor_db(),
     )
