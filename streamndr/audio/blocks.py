@@ -1,8 +1,6 @@
 """What flows through a live run: each feed gives pieces of one input, and a source pairs them into blocks."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,6 +27,8 @@ class Feed(Protocol):
     name: str
     rate: int
     channels: int
+    gain_db: float | None
+    """The gain of the run that recorded it."""
 
     def ready(self, wanted: int) -> int | None:
         """Return how many of `wanted` frames can be taken, within a TICK, or None after the last."""
@@ -41,28 +41,16 @@ class Block(NamedTuple):
     """The next samples of both streams. It is empty while the source waits."""
 
     clean: Samples = NO_SAMPLES
+    """The reference, which may be the noisy input of an enhancer."""
     processed: Samples = NO_SAMPLES
     untreated: Samples = NO_SAMPLES
     """What an enhancer was given, in step with `clean`."""
+    speech: Samples = NO_SAMPLES
+    """An enhancer rig's speech before the noise was added, in step with `clean`."""
     lost: float | None = None
     """As in a Piece."""
     is_tail: bool = False
     """One stream has ended, and this is more of the other."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """Clean and processed audio, wherever they come from."""
-
-    title: str
-    rates: tuple[int, int]
-    blocks: Callable[[float], Iterator[Block]]
-    """Starts the audio, and yields up to about this many seconds at a time."""
-    is_live: bool
-    """It comes at its own pace, unlike a file."""
-    has_untreated: bool = False
-    gain_db: float | None = None
-    """The gain that was measured to bring processed to the level of clean."""
 
 
 class SampleQueue:

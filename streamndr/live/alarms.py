@@ -10,18 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr import catalogue
 from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.readings import Readings, in_speech
+from streamndr.readings import Readings, judged
 from streamndr.report.limits import Limit
 from streamndr.report.text import moment
 
+HOLD_SECONDS = 0.7
+"""Longer than the false dips at the edges of a pause."""
 RELEASE_SECONDS = 2.0
 """Speech must be within the limit for this long, or for the hold if that is longer, to end an alarm."""
 BLIP_SECONDS = 0.3
 """A pause this short, as between two phrases, does not restart the hold."""
 WORST_BANDS = 3
 
-_WITHIN, _BROKEN, _NOT_SPEECH = range(3)
+_WITHIN, _BROKEN, _NOT_JUDGED = range(3)
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,13 @@ class Alarm:
     ended: float | None = None
     cut_short: bool = False
     """The run ended, and the limit was still broken."""
+    channel: int | None = None
+    """Which one, counting from 0, where several are scored."""
 
     @property
     def breach(self) -> str:
-        return f"{self.limit.name} {'under' if self.limit.is_minimum else 'over'} {self.limit.bound:g}"
+        where = "" if self.channel is None else f" in channel {self.channel + 1}"
+        return f"{self.limit.name} {'under' if self.limit.is_minimum else 'over'} {self.limit.bound:g}{where}"
 
     def describe(self, started: datetime | None = None) -> str:
         """Say it in a line, with the time of day too if the run `started` at a known one."""
@@ -52,35 +58,48 @@ class Alarm:
 
 
 class Alarms:
-    """Checks readings against limits, and reports each alarm as it begins and as it ends."""
+    """Checks one channel's readings against limits, and reports each alarm as it begins and as it ends."""
 
-    def __init__(self, limits: Iterable[Limit], hold: float, bands: Callable[[], NDArray[Any]]) -> None:
-        """`bands` returns the monitor's bands as of the last reading that was checked."""
-        self._watchers = [_Watcher(limit, hold, bands) for limit in dict.fromkeys(limits)]
-        self.count = 0
+    def __init__(self, limits: Iterable[Limit], hold: float, channel: int | None = None) -> None:
+        running = [limit for limit in limits if limit.name == "delay" or limit.name not in catalogue.LIMITED_FACTS]
+        self._watchers = [_Watcher(limit, hold, channel) for limit in running]
+        self.past: list[Alarm] = []
 
     @property
     def sounding(self) -> list[Alarm]:
         return [watcher.alarm() for watcher in self._watchers if watcher.is_sounding]
 
+    def note_bands(self, reading: np.void, bands: Callable[[], NDArray[Any]]) -> None:
+        """Offer a monitor's bands as of its newest reading, which has yet to be checked."""
+        for watcher in self._watchers:
+            watcher.note_bands(reading, bands)
+
     def check(self, readings: Readings) -> list[Alarm]:
         """Return the alarms that began or ended in these readings."""
-        news = [alarm for watcher in self._watchers for alarm in watcher.check(readings)]
-        self.count += sum(alarm.ended is None for alarm in news)
-        return sorted(news, key=lambda alarm: alarm.ended or alarm.began)
+        return self._noted(alarm for watcher in self._watchers for alarm in watcher.check(readings))
 
     def finish(self, seconds: float) -> list[Alarm]:
         """End the alarms that are still sounding when the run does."""
-        return [watcher.end(seconds) for watcher in self._watchers if watcher.is_sounding]
+        return self._noted(alarm for watcher in self._watchers for alarm in watcher.finish(seconds))
+
+    def _noted(self, alarms: Iterable[Alarm]) -> list[Alarm]:
+        news = sorted(alarms, key=lambda alarm: alarm.ended or alarm.began)
+        self.past += [alarm for alarm in news if alarm.ended is not None]
+        return news
 
 
 class _Watcher:
-    """One limit. It steps through runs of readings that are all within it, all past it, or not speech."""
+    """One limit. It steps through runs of readings that are all within it, all past it, or not judged."""
 
-    def __init__(self, limit: Limit, hold: float, bands: Callable[[], NDArray[Any]]) -> None:
-        self._limit, self._bands = limit, bands
+    def __init__(self, limit: Limit, hold: float, channel: int | None) -> None:
+        self._limit, self._channel = limit, channel
         self._hold = round(hold / HOP_SECONDS)
         self._release = max(round(RELEASE_SECONDS / HOP_SECONDS), self._hold)
+        measure = catalogue.MEASURES.get(limit.name)
+        self._names_bands = limit.is_minimum and measure is not None and measure.band_field == "q"
+        self._bands: list[tuple[float, NDArray[Any]]] = []
+        """Those at some of the readings that have yet to be checked, with their times."""
+        self._last_time = math.nan
         self._clear()
 
     def _clear(self) -> None:
@@ -89,60 +108,83 @@ class _Watcher:
         self._began = self._recovered = self._worst = math.nan
         self._band_losses: Any = 0.0
 
+    def note_bands(self, reading: np.void, bands: Callable[[], NDArray[Any]]) -> None:
+        if self._names_bands and reading[self._limit.name] < self._limit.bound:
+            self._bands.append((reading["time"], bands()))
+
     def check(self, readings: Readings) -> Iterator[Alarm]:
+        if not len(readings):
+            return
         values, times = readings[self._limit.name], readings["time"]
-        is_speech = in_speech(readings)
-        # An undefined value is no evidence either way.
-        known = ~(is_speech & np.isnan(values))
-        values, times, is_speech = values[known], times[known], is_speech[known]
-        states = np.where(is_speech, np.where(self._limit.margin(values) < 0, _BROKEN, _WITHIN), _NOT_SPEECH)
-        starts = np.flatnonzero(np.diff(states, prepend=-1)).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(states)], strict=False):
-            if states[start] == _BROKEN:
-                yield from self._broken(times[start], values[start:stop])
-            elif states[start] == _WITHIN:
-                yield from self._within(times[start], stop - start)
-            else:
-                self._pause(stop - start)
+        before, self._last_time = self._last_time, float(times[-1])
+        is_broken = self._limit.margin(values) < 0
+        if self._broken_hops or np.any(is_broken):
+            yield from self._follow(values, times, judged(readings, self._limit.name), is_broken, before)
+        self._bands.clear()
+
+    def finish(self, seconds: float) -> Iterator[Alarm]:
+        if self.is_sounding:
+            yield self._end(seconds)
+        self._clear()
 
     def alarm(self) -> Alarm:
         worst_bands: tuple[float, ...] = ()
         if np.any(self._band_losses):
             order = np.argsort(-self._band_losses, kind="stable")[:WORST_BANDS]
-            worst_bands = tuple(self._bands()["centre"][order[self._band_losses[order] > 0]].tolist())
-        return Alarm(self._limit, self._began, self._worst, worst_bands)
+            worst_bands = tuple(self._centres[order[self._band_losses[order] > 0]].tolist())
+        return Alarm(self._limit, self._began, self._worst, worst_bands, channel=self._channel)
 
-    def end(self, seconds: float) -> Alarm:
-        recovered = self._within_hops > 0
-        alarm = dataclasses.replace(
-            self.alarm(), ended=self._recovered if recovered else seconds, cut_short=not recovered
-        )
-        self._clear()
-        return alarm
+    def _follow(self, values: Any, times: Any, is_judged: Any, is_broken: Any, before: float) -> Iterator[Alarm]:
+        # Speech that processed dropped has no readings. It shows in the next one, which so stands for its length.
+        hops = np.fmax(np.rint(np.diff(times, prepend=before) / HOP_SECONDS), 1).astype(int)
+        known = ~(is_judged & np.isnan(values))  # An undefined value is no evidence either way.
+        states = np.where(is_judged, np.where(is_broken, _BROKEN, _WITHIN), _NOT_JUDGED)[known]
+        values, times, hops = values[known], times[known], hops[known]
+        starts = np.flatnonzero(np.diff(states, prepend=-1)).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(states)], strict=False):
+            if states[start] == _BROKEN:
+                yield from self._broken(times[start:stop], values[start:stop], hops[start:stop])
+            elif states[start] == _WITHIN:
+                yield from self._within(float(times[start]), stop - start)
+            else:
+                self._pause(stop - start)
 
-    def _broken(self, time: float, values: NDArray[np.float64]) -> Iterator[Alarm]:
+    def _broken(self, times: NDArray[np.float64], values: NDArray[np.float64], hops: NDArray[Any]) -> Iterator[Alarm]:
         if not self._broken_hops:
-            self._began = float(time)
-        self._broken_hops += len(values)
+            self._began = float(times[0] - (hops[0] - 1) * HOP_SECONDS)
+        self._broken_hops += int(hops.sum())
         self._within_hops = self._paused_hops = 0
         extreme = np.fmin if self._limit.is_minimum else np.fmax
         self._worst = float(extreme.reduce(values, initial=self._worst))
-        if self._limit.name == "ndr" and self._limit.is_minimum:
-            self._band_losses += len(values) * np.nan_to_num(1 - self._bands()["q"])
+        for time, bands in self._bands:
+            if times[0] <= time <= times[-1]:
+                self._band_losses += np.nan_to_num(1 - bands["q"])
+                self._centres = bands["centre"]
         if not self.is_sounding and self._broken_hops > self._hold:
             self.is_sounding = True
             yield self.alarm()
 
     def _within(self, time: float, hops: int) -> Iterator[Alarm]:
         if not self._within_hops:
-            self._recovered = float(time)
+            self._recovered = time
         self._within_hops += hops
-        if not self.is_sounding:
+        if self.is_sounding:
+            if self._within_hops >= self._release:
+                yield self._end(time)
+        elif hops < self._broken_hops:  # A moment within the limit must not excuse what is mostly past it.
+            self._broken_hops -= hops
+        else:
             self._clear()
-        elif self._within_hops >= self._release:
-            yield self.end(time)
 
     def _pause(self, hops: int) -> None:
         self._paused_hops += hops
         if not self.is_sounding and self._paused_hops * HOP_SECONDS > BLIP_SECONDS:
             self._clear()
+
+    def _end(self, seconds: float) -> Alarm:
+        recovered = self._within_hops > 0
+        alarm = dataclasses.replace(
+            self.alarm(), ended=self._recovered if recovered else seconds, cut_short=not recovered
+        )
+        self._clear()
+        return alarm

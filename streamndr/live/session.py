@@ -1,108 +1,169 @@
-"""`watch`: any source through a monitor, as an iterator of readings."""
+"""`watch`: any source through a monitor and its alarms, as an iterator of readings."""
 
-import math
-import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamndr.audio.blocks import TICK, Block
-from streamndr.live.rigs.untreated import Untreated
-from streamndr.live.sources import Inputs, open_source
-from streamndr.monitor import Monitor
-from streamndr.options import LONGEST_MISSING, Options, resolve
+from streamndr.live.alarms import HOLD_SECONDS, Alarm
+from streamndr.live.channels import Channels, Scored
+from streamndr.live.flow import Flow
+from streamndr.live.inputs import SNR_RANGE, Inputs
+from streamndr.live.sources import open_source
+from streamndr.live.updates import Event, Setup, Update
+from streamndr.live.verdict import as_limits, failures, with_limited_measures
+from streamndr.options import LONGEST_MISSING, Options, checked_number, resolve
+from streamndr.readings import UNTREATED
+from streamndr.report.limits import Limit
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
-
-FILE_STEP = 8.0
-LIVE_STEP = 0.25
-"""Seconds of audio per push, at most. A loss is placed no more finely than this."""
-
-_CLEAN, _PROCESSED = range(2)
 
 
 class Arguments(Inputs, Options, total=False):
     """The keywords of `watch`: where the audio comes from, and the monitor's options."""
 
 
-class Update(NamedTuple):
-    """One step of a run: the audio that came, and the readings that it completed. Both may be empty."""
-
-    block: Block
-    readings: NDArray[Any]
-
-
 class Session:
-    """A run of `watch`. Iterate over it for one reading after another, or over `updates()` for arrays."""
+    """A run of `watch`. Iterate over it for one reading after another, or over `updates()` for arrays and events.
+
+    `stop`, `reset`, `mark`, `change_snr` and `toggle_bypass` act between two steps, and any thread may call them.
+    """
 
     def __init__(
-        self, paths: list[FilePath], arguments: Arguments, *, duration: float | None, paced: bool, trim: bool
+        self,
+        paths: list[FilePath],
+        arguments: Arguments,
+        *,
+        duration: float | None,
+        paced: bool,
+        trim: bool,
+        limits: Sequence[Limit] = (),
+        hold: float = HOLD_SECONDS,
     ) -> None:
         if duration is not None and not duration > 0:
             raise ValueError(f"The duration must be more than 0 seconds, not {duration}.")
+        hold, limits = checked_number("hold", hold, 0, 1e9, "s"), tuple(dict.fromkeys(limits))
         given: dict[str, Any] = dict(arguments)
         inputs: Any = {name: given.pop(name) for name in Inputs.__annotations__ if name in given}
-        options: Any = given
+        options = with_limited_measures(given, limits)
         settings = resolve(options, streaming=True)
+        has_gain = options.get("gain_db") not in (None, "auto")
         with ExitStack() as resources:
-            self.source = open_source(paths, inputs, settings, resources, measure_gain=options.get("gain_db") is None)
-            if self.source.gain_db is not None:
-                options["gain_db"] = self.source.gain_db
-            self.monitor = Monitor(self.source.rates, **options)
-            self._untreated = None
-            if self.source.has_untreated:
-                self._untreated = Untreated(self.monitor, self.source.rates[_CLEAN], options)
+            self.source = source = open_source(paths, inputs, settings, resources, measure_gain=not has_gain, trim=trim)
+            if source.gain_db is not None and not has_gain:
+                options["gain_db"] = source.gain_db
+            self._channels = Channels(source, options, limits, hold)
             self._resources = resources.pop_all()
-        self.dtype = self._untreated.dtype if self._untreated else self.monitor.dtype
-        self.lost_seconds = 0.0
-        self.dropouts = 0
-        """How often audio was lost. A device may flag a dropout and not tell its length."""
-        self._duration, self._trim = duration or math.inf, trim
-        self._paced = paced and not self.source.is_live
-        self._counts = [0, 0]
-        self._delay = settings.delay or 0.0
-        self._last_loss = -math.inf
+        self.monitor, self.dtype = self._channels.first.monitor, self._channels.first.dtype
+        self.setup = Setup.of(source, self.dtype, self.monitor.settings, limits, hold)
+        self.reading_count = 0
+        self._flow, self._trim = Flow(source, duration, paced=paced), trim
+        self._controls: deque[Callable[[], None]] = deque()
+        self._marks = 0
+        self.reset_at = 0.0
+        """The time from which the summary runs."""
         self._stopped = self._begun = False
         self._rows = (reading for update in self.updates() for reading in update.readings)
 
     @property
     def seconds(self) -> float:
         """How much of the clean stream has come."""
-        return self._counts[_CLEAN] / self.source.rates[_CLEAN]
+        return self._flow.seconds
+
+    @property
+    def dropouts(self) -> int:
+        """How often audio was lost. A device may flag a dropout and not tell its length."""
+        return self._flow.dropouts
+
+    @property
+    def lost_seconds(self) -> float:
+        return self._flow.lost_seconds
+
+    @property
+    def alarms(self) -> list[Alarm]:
+        """Every alarm so far, in the order in which they began. One that is still on has not `ended`."""
+        everyone = (channel.alarms for channel in self._channels.each.values())
+        return sorted((alarm for its in everyone for alarm in (*its.past, *its.sounding)), key=lambda a: a.began)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures()
+
+    def failures(self) -> list[str]:
+        """Return a sentence for each reason why the run, as far as it has come, does not meet its limits."""
+        return failures(self.setup.limits, self.alarms, self.summary())
+
+    def summary(self) -> Scores:
+        """Each measure's mean over the speech so far."""
+        return self._channels.summary()
+
+    def untreated_summary(self) -> Scores | None:
+        """The means over the same readings for what an enhancer was given, or None if there is no enhancer."""
+        return self.companion_summaries().get(UNTREATED)
+
+    def companion_summaries(self) -> dict[str, Scores]:
+        """The means of an enhancer rig's further fields, by their prefix."""
+        return {prefix: companion.summary() for prefix, companion in self._channels.first.companions.items()}
 
     def updates(self, step: float | None = None) -> Iterator[Update]:
         """Run the source to its end, at most `step` seconds at a time."""
         if self._begun:
             raise ValueError("This session has run or is closed. Call watch again for another.")
         self._begun = True
-        usual = TICK if self._paced else LIVE_STEP if self.source.is_live else FILE_STEP
         failure = None
         with self._resources:
             try:
-                for block in self._blocks(min(usual, step or usual)):
-                    yield Update(block, self._push(block))
+                yield from self._steps(step)
             except (ValueError, TypeError, OSError) as error:
                 failure = error  # It is raised once the readings up to it are out.
-            if self._untreated:
-                self._untreated.finish()
-            yield Update(Block(), self._completed(self.monitor.finish()))
+            self._flow.end_stall()
+            last = self._channels.finish(trim=self._is_cut or failure is not None)
+            last.events.extend(self.end_alarms())
+            yield self._update(*self._channels.split(Block()), last)
         if failure:
             raise failure
 
-    def summary(self) -> Scores:
-        """Each measure's mean over the speech so far."""
-        return self.monitor.summary(speech_only=True)
-
-    def untreated_summary(self) -> Scores | None:
-        """The means over the same readings for what an enhancer was given, or None if there is no enhancer."""
-        return self._untreated.summary() if self._untreated else None
+    def end_alarms(self) -> list[Event]:
+        """End the alarms that are still on. The last update does this, so it is for a loop that was left early."""
+        return self._channels.end_alarms(self.seconds)
 
     def stop(self) -> None:
-        """End the iteration after its present step. Safe from another thread or a signal handler."""
+        """End the iteration after its present step. Safe in a signal handler too."""
         self._stopped = True
+
+    def reset(self) -> None:
+        """Begin the summary again, and the search for the delay and the gain. Earlier alarms still count."""
+        self._controls.append(self._reset)
+
+    def mark(self) -> None:
+        """Add a numbered event, to find this moment by."""
+        self._controls.append(self._mark)
+
+    def change_snr(self, by_db: float) -> None:
+        """Turn a rig's noise down, or with a negative number up."""
+        if not (rig := self.source.rig) or rig.mixer.snr_db is None:
+            raise ValueError("Only a rig that adds noise has an SNR to change.")
+        by_db = checked_number("by_db", by_db, -200, 200, "dB")
+
+        def change() -> None:
+            rig.mixer.snr_db = snr_db = float(np.clip((rig.mixer.snr_db or 0) + by_db, *SNR_RANGE))
+            self._flow.events.append(Event("snr", self.seconds, snr_db))
+
+        self._controls.append(change)
+
+    def toggle_bypass(self) -> None:
+        """Monitor the mixture in place of the enhancer's output, or go back to that."""
+        if not (rig := self.source.rig) or not self.source.has_untreated:
+            raise ValueError("Only an enhancer can be bypassed.")
+
+        def toggle() -> None:
+            rig.is_bypassed = not rig.is_bypassed
+            self._flow.events.append(Event("bypass", self.seconds, rig.is_bypassed))
+
+        self._controls.append(toggle)
 
     def close(self) -> None:
         """Let go of the files and devices."""
@@ -122,68 +183,65 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _blocks(self, step: float) -> Iterator[Block]:
-        began = time.monotonic()
-        for whole in self.source.blocks(step):
-            block = self._within_duration(whole)
-            if block.is_tail and self._has_outrun(block):
-                return
-            yield block
-            if self._paced:
-                time.sleep(max(began + self.seconds - time.monotonic(), 0))
-            if self._stopped or not self._room(_CLEAN):
-                return
+    @property
+    def _is_cut(self) -> bool:
+        """The end is the user's choice, so nothing that follows it is missing."""
+        return self._trim or self._stopped or self._flow.is_over
 
-    def _room(self, stream: int) -> int:
-        """How many more samples of a stream the duration allows."""
-        return max(round(min(self._duration, 1e9) * self.source.rates[stream]) - self._counts[stream], 0)
-
-    def _within_duration(self, block: Block) -> Block:
-        if len(block.clean) < self._room(_CLEAN):
-            return block
-        clean, processed = slice(self._room(_CLEAN)), slice(self._room(_PROCESSED))
-        return block._replace(
-            clean=block.clean[clean], processed=block.processed[processed], untreated=block.untreated[clean]
-        )
+    def _steps(self, step: float | None) -> Iterator[Update]:
+        channels = self._channels
+        for block in self._flow.blocks(step, channels.lead):
+            whole, parts = channels.split(block)
+            yield self._update(whole, parts, channels.push(parts))
+            while self._controls:
+                self._controls.popleft()()
+            if self._stopped or (block.is_tail and self._has_outrun(block)):
+                break
+        if not self._is_cut and channels.missing() > LONGEST_MISSING:
+            raise ValueError(
+                f"The processed audio ended at {max(self.seconds - max(channels.leads()), 0):.1f} s, over "
+                f"{LONGEST_MISSING:g} s before the clean audio. If that is expected, give --trim."
+            )
 
     def _has_outrun(self, tail: Block) -> bool:
         """Tell whether the longer stream has passed the end of the other, allowing for the delay."""
-        clean_end = self.seconds + len(tail.clean) / self.source.rates[_CLEAN]
-        processed_end = self._counts[_PROCESSED] / self.source.rates[_PROCESSED] - self._delay
-        if not len(tail.clean):
-            return processed_end > clean_end + TICK
-        if clean_end > processed_end + LONGEST_MISSING and not self._trim:
-            raise ValueError(
-                f"The processed audio ended at {max(processed_end, 0):.1f} s, over {LONGEST_MISSING:g} s before "
-                "the clean audio. If that is expected, give --trim."
-            )
-        return clean_end > processed_end + LONGEST_MISSING
+        if len(tail.clean):
+            return self._channels.missing() > LONGEST_MISSING
+        return bool(len(tail.processed)) and max(self._channels.leads()) < -TICK
 
-    def _push(self, block: Block) -> NDArray[Any]:
-        # The loss may be anywhere in the block, so it is marked on both sides.
-        self._mark_gap(block)
-        readings = self.monitor.push(block.clean, block.processed)
-        if self._untreated:
-            self._untreated.push(block)
-        self._mark_gap(block)
-        if block.lost is not None:
-            self.dropouts += self.seconds - self._last_loss > 1
-            self.lost_seconds += block.lost
-            self._last_loss = self.seconds
-        self._counts[_CLEAN] += len(block.clean)
-        self._counts[_PROCESSED] += len(block.processed)
-        return self._completed(readings)
+    def _update(self, whole: Block, parts: Mapping[int, Block], scored: Scored) -> Update:
+        flow, channels, rig = self._flow, self._channels, self.source.rig
+        events, flow.events = [*flow.events, *scored.events], []
+        self.reading_count += len(scored.readings)
+        sounding = tuple(alarm for channel in channels.each.values() for alarm in channel.alarms.sounding)
+        return Update(
+            block=whole,
+            channels=parts,
+            readings=scored.readings,
+            channel_readings=scored.channel_readings,
+            events=tuple(sorted(events, key=lambda event: event.time)),
+            seconds=flow.seconds,
+            started=flow.started,
+            gain_db=channels.gain_db(),
+            gains={number: channel.monitor.gain_db for number, channel in channels.each.items()},
+            bands=channels.bands(),
+            sounding=sounding,
+            alarm_count=len(sounding) + sum(len(channel.alarms.past) for channel in channels.each.values()),
+            dropouts=flow.dropouts,
+            lost_seconds=flow.lost_seconds,
+            snr_db=getattr(rig.mixer, "snr_db", None) if rig else None,
+            is_bypassed=bool(rig and rig.is_bypassed),
+        )
 
-    def _mark_gap(self, block: Block) -> None:
-        if block.lost is not None:
-            self.monitor.mark_gap()
-            if self._untreated:
-                self._untreated.monitor.mark_gap()
+    def _reset(self) -> None:
+        self._flow.events += [*self.end_alarms(), Event("reset", self.seconds)]
+        self.reset_at = self.seconds
+        for channel in self._channels.each.values():
+            channel.reset()
 
-    def _completed(self, readings: NDArray[Any]) -> NDArray[Any]:
-        if len(readings):
-            self._delay = float(readings["delay"][-1])
-        return self._untreated.beside(readings) if self._untreated else readings
+    def _mark(self) -> None:
+        self._marks += 1
+        self._flow.events.append(Event("mark", self.seconds, self._marks))
 
 
 def watch(
@@ -193,19 +251,24 @@ def watch(
     duration: float | None = None,
     paced: bool = False,
     trim: bool = False,
+    min: Mapping[str, float] | None = None,
+    max: Mapping[str, float] | None = None,
+    hold: float = HOLD_SECONDS,
     **arguments: Unpack[Arguments],
 ) -> Session:
-    """Monitor files, pipes, a device, a black box or an enhancer, and iterate over the readings.
+    """Monitor files, pipes, devices, a black box or an enhancer, and iterate over the readings.
 
         watch("clean.wav", "enhanced.wav")                      two files or FIFOs
         watch("both.wav"), watch("-")                           stereo, with clean on the left
         watch(device="USB", channels=(0, 1))                    two channels of an input
+        watch(device=("Mic", "Virtual"), reference="noisy")     two inputs, each on its own clock
         watch("clean.wav", play="Speaker", device="Mic")        a black box between two devices
         watch("clean.wav", enhancer=denoise, snr_db=0)          a function, on a file or on a `device`
 
+    `min` and `max` are limits, such as {"ndr": 0.7}, which raise an alarm when broken for `hold` seconds.
     `duration` ends the run after that many seconds of audio, `paced` reads files at their real speed, and
-    `trim` accepts a processed stream that ends early. `streamndr.live.sources.Inputs` describes the source's
+    `trim` accepts a processed stream that ends early. `streamndr.live.inputs.Inputs` describes the source's
     keywords, and the rest are those of `Monitor`. A source that fails raises OSError or ValueError.
     """
     paths = [path for path in (clean, processed) if path is not None]
-    return Session(paths, arguments, duration=duration, paced=paced, trim=trim)
+    return Session(paths, arguments, duration=duration, paced=paced, trim=trim, limits=as_limits(min, max), hold=hold)

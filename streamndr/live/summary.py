@@ -1,44 +1,46 @@
 """The summary that ends a live run."""
 
-import math
-
 from streamndr import catalogue
 from streamndr.live.session import Session
+from streamndr.readings import TRUE, UNTREATED
+from streamndr.report.facts import channel_lines, facts
 from streamndr.report.remarks import remarks
 from streamndr.report.text import columns, figure, indented, moment, plural
 from streamndr.scores import Scores
 
 
-def closing_lines(session: Session, alarm_count: int | None) -> list[str]:
-    """Return the scores, the facts of the run and any remarks. `alarm_count` is None if no limit was set."""
+def closing_lines(session: Session) -> list[str]:
+    """Return the scores, the facts of the run, any remarks, and why it failed if it did."""
     scores = session.summary()
+    since = f", from the reset at {moment(session.reset_at)}" if session.reset_at else ""
     lines = [
-        f"Summary over the speech in {moment(session.seconds)}:",
-        *indented(_table(scores, session.untreated_summary())),
-        *indented(_facts(scores, session, alarm_count)),
+        f"Summary over the speech in {moment(session.seconds)}{since}:",
+        *indented(_table(scores, session.companion_summaries())),
+        *(f"  {line}" for line in channel_lines(scores)),
+        *indented(", ".join([*facts(scores, speech_only=True), *_facts_of_the_run(session)])),
     ]
-    if all(map(math.isnan, scores.values())):
-        unchecked = "" if alarm_count is None else ", and no limit was checked"
-        return [*lines, f"No speech came after the warm-up, so there is nothing to summarise{unchecked}."]
-    return lines + remarks(scores, speech_only=True, gain_db=session.monitor.settings.gain_db)
+    if scores.seconds:
+        lines += remarks(scores, session.setup.settings, speech_only=True)
+    else:
+        lines.append("No speech came after the warm-up, so there is nothing to summarise.")
+    return lines + session.failures()
 
 
-def _table(scores: Scores, untreated: Scores | None) -> str:
+def _table(scores: Scores, companions: dict[str, Scores]) -> str:
+    untreated = companions.get(UNTREATED)
     rows = [["", "processed", "untreated", "change", ""]] if untreated else []
     for name, value in scores.items():
         beside = [figure(untreated[name]), figure(value - untreated[name], "+.3f")] if untreated else []
         rows.append([name, figure(value), *beside, catalogue.describe(name).label])
+    for name, value in companions.get(TRUE, {}).items():
+        rows.append([TRUE + name, figure(value), "", "", f"{catalogue.describe(name).label}, from the clean speech"])
     return columns(rows, "<>>><" if untreated else "<><")
 
 
-def _facts(scores: Scores, session: Session, alarm_count: int | None) -> str:
-    facts = [f"delay {1000 * scores.delay:z.1f} ms" if scores.locked else "no lock"]
-    if not math.isnan(scores.level_db):
-        facts.append(f"level {scores.level_db:+z.1f} dB" if math.isfinite(scores.level_db) else "output muted")
+def _facts_of_the_run(session: Session) -> list[str]:
+    phrases = []
     if session.dropouts:
-        facts.append(f"{session.lost_seconds:.2f} s of audio lost in {plural(session.dropouts, 'gap')}")
-    if scores.bad_samples:
-        facts.append(f"{plural(scores.bad_samples, 'bad sample')} taken as zero")
-    if alarm_count is not None:
-        facts.append(plural(alarm_count, "alarm"))
-    return ", ".join(facts)
+        phrases.append(f"{session.lost_seconds:.2f} s of audio lost in {plural(session.dropouts, 'gap')}")
+    if session.setup.limits:
+        phrases.append(plural(len(session.alarms), "alarm"))
+    return phrases

@@ -1,5 +1,8 @@
 """When alarms begin and end."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,7 +27,9 @@ def readings(*stretches):
 
 
 def news(rows, cuts=(), limit=LIMIT):
-    alarms = Alarms([limit], 0.7, lambda: BANDS)
+    alarms = Alarms([limit], 0.7)
+    for row in rows[::60]:
+        alarms.note_bands(row, lambda: BANDS)
     return [alarm for part in np.split(rows, cuts) for alarm in alarms.check(part)] + alarms.finish(99)
 
 
@@ -42,7 +47,7 @@ def test_a_maximum_has_its_worst_value_above_it():
 
 
 def test_dips_shorter_than_the_hold_raise_nothing_even_on_both_sides_of_a_pause():
-    assert news(readings((1, 0.9), (0.6, 0.1), (5, PAUSE), (0.6, 0.1), (0.1, 0.9), (0.6, 0.1))) == []
+    assert news(readings((1, 0.9), (0.6, 0.1), (5, PAUSE), (0.6, 0.1), (0.6, 0.9), (0.6, 0.1), (1, 0.9))) == []
 
 
 def test_a_blip_of_pause_between_phrases_does_not_restart_the_hold():
@@ -72,13 +77,10 @@ def test_alarms_do_not_depend_on_the_blocks(stretches, cuts):
 
 def sounded(clean, processed):
     """Each alarm's news, with the time at which it came."""
-    monitor = streamndr.Monitor(16_000)
-    alarms = Alarms([LIMIT], 0.7, monitor.bands)
-    return [
-        (stop / 16_000, alarm)
-        for stop in range(800, len(clean), 800)
-        for alarm in alarms.check(monitor.push(clean[stop - 800 : stop], processed[stop - 800 : stop]))
-    ]
+    with TemporaryDirectory() as folder:
+        both = signals.write(Path(folder) / "both.wav", np.column_stack([clean, processed]))
+        updates = list(streamndr.watch(both, min={"ndr": 0.7}).updates(0.05))
+    return [(update.seconds, event.alarm) for update in updates for event in update.events if event.kind == "alarm"]
 
 
 @pytest.mark.parametrize("start", [4, 5.5, 8, 11, 13, 16.5, 19])

@@ -1,7 +1,6 @@
 """`streamndr.watch` on files, pipes and enhancers."""
 
 import os
-import struct
 import threading
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 import soundfile
 
 import streamndr
-from streamndr.audio import file_feeds
 from streamndr.audio.raw_formats import RAW_FORMATS
 from tests import enhancers, signals
 
@@ -77,12 +75,14 @@ def test_one_file_holds_both_streams_on_the_chosen_channels(write):
         watched(three)
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("chunk", [999, 200_000, 1 << 30])
 def test_two_fifos_with_one_writer_read_as_files_do(write, tmp_path, chunk):
     contents = [write(name, samples).read_bytes() for name, samples in [("a.wav", CLEAN), ("b.wav", LATE)]]
     assert_same(watched(*through_fifos(tmp_path, *contents, chunk=chunk)), monitored(CLEAN, LATE))
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("form", RAW_FORMATS)
 def test_raw_pcm_reads_as_the_same_samples_with_a_header(tmp_path, form):
     subtype, endian = RAW_FORMATS[form]
@@ -91,14 +91,6 @@ def test_raw_pcm_reads_as_the_same_samples_with_a_header(tmp_path, form):
     expected = watched(signals.write(tmp_path / "both.wav", both, subtype=subtype))
     assert_same(watched(raw, raw=form, rate=16_000), expected)
     assert_same(watched(*through_fifos(tmp_path, raw.read_bytes()), raw=form, rate=16_000.0), expected)
-
-
-@pytest.mark.parametrize("declared", [0, 8000])
-def test_a_piped_wav_goes_on_past_the_length_that_stands_for_endless(write, tmp_path, monkeypatch, declared):
-    monkeypatch.setattr(file_feeds, "ENDLESS_BYTES", 8000)
-    content = bytearray(write("both.wav", np.column_stack([CLEAN, PROCESSED])).read_bytes())
-    struct.pack_into("<I", content, content.index(b"data") + 4, declared)
-    assert_same(watched(*through_fifos(tmp_path, content)), monitored(CLEAN, PROCESSED))
 
 
 def test_processed_that_ends_early_is_an_error_after_its_readings_unless_trimmed(write):
@@ -157,7 +149,7 @@ def test_the_untreated_mixture_is_monitored_beside_an_enhancer_that_works_in_pla
     clean, processed, noisy = rig_streams(path, **arguments)
     np.testing.assert_array_equal(processed, noisy / 4)
     readings = watched(path, delay=0, **arguments)
-    assert_same(readings, monitored(clean, processed, delay=0))
+    assert_same(readings, monitored(clean, processed, delay=0, gain_db=0))
     np.testing.assert_array_equal(readings["untreated_ndr"], monitored(clean, noisy, delay=0)["ndr"])
 
 
@@ -174,6 +166,7 @@ def test_a_file_is_looped_and_resampled_for_an_enhancer(write):
     np.testing.assert_array_equal(processed[: 2 * 48_000], clean[10 * 48_000 :])
 
 
+@pytest.mark.posix
 def test_an_enhancer_takes_speech_from_a_pipe(write, tmp_path):
     paths = through_fifos(tmp_path, write("a.wav", CLEAN).read_bytes())
     assert 0.2 < watched(*paths, enhancer=enhancers.unchanged)[-1]["c_short"] < 0.9

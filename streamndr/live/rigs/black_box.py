@@ -9,11 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from streamndr.audio.blocks import TICK, Block, SampleQueue, Samples, Source
+from streamndr.audio.blocks import TICK, SampleQueue, Samples
 from streamndr.audio.devices.finding import Device
 from streamndr.audio.devices.streams import DeviceFeed, Playback
 from streamndr.audio.mixing import Level, Mixer, MonoFile
-from streamndr.live.pairing import from_feeds
+from streamndr.live.pairing import from_devices
+from streamndr.live.source import Source
 from streamndr.offline.scoring import score
 from streamndr.options import Settings
 
@@ -34,8 +35,9 @@ class BlackBox:
         capture = resources.enter_context(closing(DeviceFeed(self.input, self.rate, (self.channel,))))
         playback = resources.enter_context(closing(Playback(self.output, self.rate)))
         playback.load(programme)
-        blocks = partial(_play, playback, capture)
-        return Source(f"{self.output.name} to {self.input.name}", (playback.rate, capture.rate), blocks, is_live=True)
+        blocks = partial(from_devices, (playback, capture))
+        title = f"{self.output.name} to {self.input.name}"
+        return Source(title, (playback.rate, capture.rate), blocks, is_live=True, has_own_clocks=True)
 
     def measure_gain(self, speech: MonoFile, level: Level, mixer: Mixer, settings: Settings) -> float:
         """Play some of the speech without noise, and return the dB that bring it back to its own level."""
@@ -44,9 +46,9 @@ class BlackBox:
         played, returned = SampleQueue(), SampleQueue()
         with ExitStack() as resources:
             source = self.open(iter([(excerpt, excerpt)]), resources)
-            for block in source.blocks(TICK):
-                played.put(block.clean)
-                returned.put(block.processed)
+            for block in source.blocks(TICK, lambda: 0.0):
+                played.put(block.clean.ravel())
+                returned.put(block.processed.ravel())
                 if block.is_tail and len(returned) > (CALIBRATION_SECONDS + longest_delay) * source.rates[1]:
                     break
         scores = score(
@@ -56,6 +58,7 @@ class BlackBox:
             measures=["ndr"],
             max_delay=max(longest_delay, settings.max_delay),
             trim=True,
+            gain_db=0,
         )
         if not scores.locked or not math.isfinite(scores.level_db):
             raise OSError(
@@ -64,13 +67,6 @@ class BlackBox:
                 f"{longest_delay:g} s, or --gain-db to go on regardless."
             )
         return round(-scores.level_db, 2)
-
-
-def _play(playback: Playback, capture: DeviceFeed, seconds: float) -> Iterator[Block]:
-    # The input starts first, so that it cannot miss the first word.
-    capture.start()
-    playback.start()
-    return from_feeds((playback, capture), None, seconds, own_clocks=True)
 
 
 def _excerpt(speech: MonoFile, level: Level) -> Samples:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from streamndr.audio.blocks import Block, Feed, SampleQueue, Source, total_loss
+from streamndr.audio.blocks import Block, Feed, SampleQueue, total_loss
 from streamndr.audio.enhancer import BLOCK_SECONDS, Enhancer
 from streamndr.audio.mixing import Mixer
 from streamndr.audio.samples import mono
 from streamndr.live.pairing import pieces
+from streamndr.live.source import Lead, Rig, Source
 
 LONGEST_STEP = 0.25
 """An enhancer may be slow, and a run can only stop between steps."""
@@ -20,21 +21,30 @@ class EnhancerRig:
     """Cuts the mixture into the enhancer's blocks, and keeps its output in step with the speech."""
 
     def __init__(
-        self, speech: Feed, channel: int | None, mixer: Mixer, enhancer: Enhancer, block_size: int | None
+        self,
+        speech: Feed,
+        channel: int | None,
+        mixer: Mixer,
+        enhancer: Enhancer,
+        block_size: int | None,
+        reference: str,
     ) -> None:
-        self._speech, self._channel, self._mixer, self._enhancer = speech, channel, mixer, enhancer
+        self._speech, self._channel, self._rig, self._enhancer = speech, channel, Rig(mixer), enhancer
+        self._is_noisy = reference == "noisy"
         self._block_size = block_size or round(BLOCK_SECONDS * speech.rate)
         self._clean, self._untreated, self._unsent, self._enhanced = (SampleQueue() for _ in range(4))
         self._given = self._returned = 0
 
     def source(self, *, is_live: bool) -> Source:
-        title = f"{self._enhancer.name} on {Path(self._speech.name).name} with {self._mixer.noise.description}"
-        return Source(title, (self._speech.rate,) * 2, self._blocks, is_live, has_untreated=True)
+        title = f"{self._enhancer.name} on {Path(self._speech.name).name} with {self._rig.mixer.noise.description}"
+        rates = self._speech.rate, self._speech.rate
+        # There is no volume setting to undo: whatever the enhancer does to the level is its work.
+        return Source(title, rates, self._blocks, is_live, has_untreated=True, gain_db=0.0, rig=self._rig)
 
-    def _blocks(self, seconds: float) -> Iterator[Block]:
+    def _blocks(self, seconds: float, _: Lead) -> Iterator[Block]:
         suspect = 0
         for piece in pieces(self._speech, min(seconds, LONGEST_STEP)):
-            clean, noisy = self._mixer.mix(mono(piece.frames, self._channel, self._speech.name))
+            clean, noisy = self._rig.mixer.mix(mono(piece.frames, self._channel, self._speech.name))
             self._clean.put(clean)
             self._untreated.put(noisy)
             self._unsent.put(noisy)
@@ -48,8 +58,7 @@ class EnhancerRig:
         self._unsent.put(np.zeros(-len(self._unsent) % self._block_size, np.float32))
         self._enhance()
         yield self._in_step(None)
-        unanswered = min(len(self._clean), 2 * self._speech.rate)
-        yield Block(self._clean.take(unanswered), untreated=self._untreated.take(unanswered), is_tail=True)
+        yield self._next(len(self._clean))._replace(is_tail=True)
 
     def _enhance(self) -> None:
         while len(self._unsent) >= self._block_size:
@@ -66,4 +75,9 @@ class EnhancerRig:
 
     def _in_step(self, lost: float | None) -> Block:
         count = min(len(self._clean), len(self._enhanced))
-        return Block(self._clean.take(count), self._enhanced.take(count), self._untreated.take(count), lost)
+        block, enhanced = self._next(count), self._enhanced.take(count)
+        return block._replace(processed=block.untreated if self._rig.is_bypassed else enhanced, lost=lost)
+
+    def _next(self, count: int) -> Block:
+        speech, untreated = self._clean.take(count), self._untreated.take(count)
+        return Block(untreated if self._is_noisy else speech, untreated=untreated, speech=speech)
