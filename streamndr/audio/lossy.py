@@ -17,6 +17,8 @@ _ONLY_THIS_FILE = {
     "format_whitelist": "mp3,aac,ogg,mov,matroska,flac,wav,w64,aiff,au,caf,nistsphere",
     "protocol_whitelist": "none",
 }
+# Before version 19, which needs Python 3.12, PyAV has to be told to put up with a tag that is not UTF-8.
+_ANY_TAGS: Any = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_lossy(origin: Origin, resources: ExitStack) -> Sound:
@@ -25,7 +27,7 @@ def open_lossy(origin: Origin, resources: ExitStack) -> Sound:
     if not origin.is_pipe:
         file.seek, file.tell = origin.file.seek, origin.file.tell
     with _plain_errors(origin):
-        opened = av.open(file, "r", container_options=_ONLY_THIS_FILE, metadata_errors="replace")
+        opened = av.open(file, "r", container_options=_ONLY_THIS_FILE, **_ANY_TAGS)
         decoded = _decode(origin, resources.enter_context(opened))
         first = next(decoded, None)
     if first is None:

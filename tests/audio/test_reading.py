@@ -150,6 +150,11 @@ def test_files_that_were_joined_are_read_whole(either, tmp_path, form, options):
     assert seconds(either(b"".join(parts))) == pytest.approx(10, abs=0.3)
 
 
+def test_a_tag_may_be_in_any_encoding(file, tmp_path):
+    id3v1 = b"TAG" + "café".encode("latin-1").ljust(125, b"\0")
+    assert seconds(file(lossy(tmp_path / "made", "mp3", id3v2_version="0") + id3v1)) == pytest.approx(6, abs=0.1)
+
+
 def test_a_rate_that_changes_on_the_way_is_refused(file, tmp_path):
     parts = [lossy(tmp_path / "made", "mp3", rate=rate) for rate in (RATE, 24_000)]
     with pytest.raises(ValueError, match="rate or its channels change"):
