@@ -33,13 +33,18 @@ def check_plot(path: FilePath | None) -> None:
         return
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise ValueError(f"Cannot tell what to draw {path} as. End its name with {', '.join(_SUFFIXES)}.")
+    _check_matplotlib()
+
+
+def _check_matplotlib() -> None:
     if find_spec("matplotlib") is None:
         raise ImportError('Plots need matplotlib. In the streamndr folder, run: pip install ".[plot]"')
 
 
 @contextmanager
-def drawing(path: FilePath, width: float, height: float) -> Iterator["Figure"]:
-    """Yield a figure of this size in inches, and save it to `path`. It needs no display."""
+def drawing(path: FilePath | None, width: float, height: float) -> Iterator["Figure"]:
+    """Yield a figure of this size in inches, and save it to `path` if there is one. It needs no display."""
+    _check_matplotlib()
     from matplotlib import style
     from matplotlib.figure import Figure
 
@@ -47,8 +52,9 @@ def drawing(path: FilePath, width: float, height: float) -> Iterator["Figure"]:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        with replacing(path) as draft:
-            figure.savefig(draft, format=Path(path).suffix[1:].lower())
+        if path is not None:
+            with replacing(path) as draft:
+                figure.savefig(draft, format=Path(path).suffix[1:].lower())
 
 
 @contextmanager

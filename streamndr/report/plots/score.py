@@ -1,82 +1,95 @@
-"""The plot of `score`: running values over time, above a map of where speech was removed."""
+"""The plot of `score` and of `streamndr.plot`: running values over time, above a map of where speech was removed."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamndr import catalogue
-from streamndr.dsp.bands import CENTRES
-from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.readings import Readings, in_speech
+from streamndr.catalogue import Measure
+from streamndr.readings import Readings
 from streamndr.report.limits import Limit
 from streamndr.report.plots.canvas import drawing
 from streamndr.report.text import for_plot
+from streamndr.report.timeline import MAP_BANDS, Timeline, TimelineBuilder, as_fields, axis_range, panels
+from streamndr.saving import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-_MOST_COLUMNS = 2000
-_LINE_STYLES = ("-", "--")
+_MOST_COLUMNS = 4096
+_NEEDED = {"time", "delay", "locked", "ready", "active"}
+_LINE_STYLES = ("-", "--", ":")
+_PAUSE: dict[str, Any] = {"facecolor": "0.92", "linewidth": 0}
+# The outline keeps a short stretch visible in a long recording.
+_UNJUDGED: dict[str, Any] = {"facecolor": "#e9e2f5", "edgecolor": "#a995cf", "linewidth": 0.5, "hatch": "////"}
 
 
-def worst_hops(readings: Readings, seconds: float) -> Readings:
-    """Thin out a piece of a trace that lasts `seconds` in all, so that it has no more rows than a plot has pixels.
+def plot(readings: Readings | Iterable[Readings], *, title: str = "") -> "Figure":
+    """Draw readings from `trace`, a Monitor or `watch`: one array, or several in order.
 
-    Each row has the lowest of the values that it stands for, so no loss is hidden. Pauses count only where there is
-    no speech.
+    Those of `trace(bands=True)` get the map of removed speech too. It needs matplotlib, but no display.
     """
-    starts = np.arange(0, len(readings), max(math.ceil(seconds / HOP_SECONDS / _MOST_COLUMNS), 1))
-    thinned, is_speech = readings[starts], in_speech(readings)
-    if len(starts) < len(readings):
-        thinned["ready"] = thinned["active"] = np.logical_or.reduceat(is_speech, starts)
-        for field in set(readings.dtype.names or ()) - {"time", "locked", "ready", "active"}:
-            values = readings[field].T
-            lowest = np.fmin.reduceat(np.where(is_speech, values, np.nan), starts, axis=-1)
-            thinned[field] = np.where(np.isnan(lowest), np.fmin.reduceat(values, starts, axis=-1), lowest).T
-    return thinned
+    builder = TimelineBuilder(_MOST_COLUMNS)
+    for piece in [readings] if isinstance(readings, np.ndarray) else readings:
+        if not _NEEDED.issubset(getattr(getattr(piece, "dtype", None), "names", None) or ()):
+            raise TypeError("plot takes readings, as trace, Monitor.push and watch give them.")
+        builder.add(as_fields(np.atleast_1d(piece)))
+    return draw_timeline(None, builder.finish(), (), title)
 
 
-def draw_trace(path: str, readings: Readings, names: Sequence[str], limits: Sequence[Limit], title: str) -> None:
-    """Draw what `trace` returned with `bands=True`."""
-    with drawing(path, 10, 5.6) as figure:
-        above, below = figure.subplots(2, sharex=True)
-        _draw_values(above, readings, names, limits)
-        _draw_bands(below, readings)
-        above.set_title(for_plot(title), loc="left")
-        below.set(xlabel="Time (s)", xlim=(0, readings["time"][-1]))
+def draw_timeline(path: FilePath | None, timeline: Timeline, limits: Sequence[Limit], title: str) -> "Figure":
+    """Draw a panel for each kind of scale, and then the map."""
+    groups = panels(timeline.worst)
+    heights = [2.2] + [1.1] * (len(groups) - 1) + [2.2] * (timeline.removed is not None)
+    with drawing(path, 10, 1.1 + sum(heights)) as figure:
+        stack = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+        for axes, group in zip(stack, groups, strict=False):
+            _draw_values(axes, timeline, group, limits)
+        if timeline.removed is not None:
+            _draw_map(stack[-1], timeline.edges, timeline.removed)
+        for axes in stack:
+            _shade(axes, timeline, is_labelled=axes is stack[-1])
+        stack[0].set_title(for_plot(title), loc="left")
+        stack[-1].set(xlabel="Time (s)", xlim=timeline.edges[[0, -1]])
+        figure.legend(loc="outside upper right", ncols=7, fontsize="small")
+    return figure
 
 
-def _draw_values(axes: "Axes", readings: Readings, names: Sequence[str], limits: Sequence[Limit]) -> None:
-    for index, name in enumerate(names):
-        colour = f"C{index}"
-        label = catalogue.describe(name).label
-        axes.plot(readings["time"], readings[name], _LINE_STYLES[index // 10], color=colour, label=label)
+def _draw_values(axes: "Axes", timeline: Timeline, group: Sequence[Measure], limits: Sequence[Limit]) -> None:
+    bounds = []
+    for measure in group:
+        index = list(timeline.worst).index(measure.name)
+        colour, style = f"C{index}", _LINE_STYLES[index // 10 % len(_LINE_STYLES)]
+        axes.plot(*timeline.line(timeline.worst[measure.name]), style, color=colour, label=measure.label)
         for limit in limits:
-            if limit.name == name:
+            if limit.name == measure.name:
                 axes.axhline(limit.bound, color=colour, linestyle=":", linewidth=1)
-    _shade_pauses(axes, readings, label="Warm-up or pause")
-    axes.set(ylabel="Running value", ylim=(min(axes.get_ylim()[0], -0.03), 1.03))
-    axes.grid(axis="y")
-    axes.figure.legend(loc="outside upper right", ncols=min(len(names) + 1, 6), fontsize="small")
-
-
-def _draw_bands(axes: "Axes", readings: Readings) -> None:
-    removed = 1 - readings["q"]
-    edges = np.append(readings["time"], readings["time"][-1])
-    cells = axes.pcolormesh(
-        edges, np.arange(len(CENTRES) + 1) - 0.5, removed.T, cmap="OrRd", vmin=0, vmax=1, rasterized=True
+                bounds.append(limit.bound)
+    first = group[0]
+    axes.set_ylim(axis_range(first, [np.array(bounds), *(timeline.worst[measure.name] for measure in group)]))
+    axes.set_ylabel(
+        f"{'Higher' if first.higher_is_better else 'Lower'} is\nbetter" + f" ({first.unit})" * bool(first.unit)
     )
+    axes.grid(axis="y")
+
+
+def _draw_map(axes: "Axes", edges: NDArray[np.float64], removed: NDArray[np.float64]) -> None:
+    rows = np.arange(len(MAP_BANDS) + 1) - 0.5
+    cells = axes.pcolormesh(edges, rows, removed.T, cmap="OrRd", vmin=0, vmax=1, rasterized=True)
     axes.figure.colorbar(cells, ax=axes, label="Speech removed (1 - Q)", pad=0.015)
-    # What is removed in a pause is room noise, not speech.
-    _shade_pauses(axes, readings, alpha=0.7)
-    bands = range(0, len(CENTRES), 4)
-    axes.set_yticks(bands, [f"{CENTRES[band]:.0f}" for band in bands])
+    bands = range(3, len(MAP_BANDS), 4)
+    axes.set_yticks(bands, [f"{MAP_BANDS[band]:.0f}" for band in bands])
     axes.set_ylabel("Band centre (Hz)")
 
 
-def _shade_pauses(axes: "Axes", readings: Readings, **style: Any) -> None:
-    idle = ~in_speech(readings)
-    time, full_height = readings["time"], axes.get_xaxis_transform()
-    axes.fill_between(time, 0, 1, where=idle.tolist(), transform=full_height, color="0.92", linewidth=0, **style)
+def _shade(axes: "Axes", timeline: Timeline, *, is_labelled: bool) -> None:
+    for label, marked, style in (
+        ("Pause", timeline.is_pause, _PAUSE),
+        ("Not judged", timeline.unjudged > 0, _UNJUDGED),
+        ("No readings", timeline.missing > 0, _UNJUDGED | {"hatch": "xxxx"}),
+    ):
+        if bars := [(start, stop - start) for start, stop in timeline.spans(marked)]:
+            full_height = axes.get_xaxis_transform()
+            axes.broken_barh(bars, (0, 1), transform=full_height, label=label if is_labelled else None, **style)
