@@ -95,7 +95,7 @@ def add_channel(parser: argparse._ActionsContainer) -> None:
 def add_whole_file_options(parser: argparse._ActionsContainer, *, speech_only: bool = True) -> None:
     """Add what `score` takes beside a Monitor's options."""
     add_channel(parser)
-    parser.add_argument("--trim", action="store_true", help="score the common part, even if processed ends early")
+    parser.add_argument("--trim", action="store_true", help="score the common part, even if a signal is cut short")
     if speech_only:
         parser.add_argument("--speech-only", action="store_true", help="leave the pauses out of the scores")
 
@@ -168,6 +168,11 @@ def count(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def counts(text: str) -> list[int]:
+    """An argument type: whole numbers from 1 up, with commas between them."""
+    return [count(item) for item in text.split(",")]
 
 
 def _number_or_auto(text: str) -> float | str:

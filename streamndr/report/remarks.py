@@ -12,9 +12,11 @@ from streamndr.options import LONGEST_MISSING, Settings, resolve
 from streamndr.report.facts import percent
 from streamndr.scores import Scores
 
+MOST = 0.8
+"""The share under which it is worth saying that only some was judged, or is speech."""
+
 _LEVEL_TOLERANCE_DB = 6.0
 _NOTABLE_SHARE = 0.05
-_MOST = 0.8
 _ORDINARY_SILENCE = 3.0  # Seconds. A corpus's clips begin and end with some.
 
 
@@ -35,6 +37,11 @@ def remarks(
     """Return what a command should say beside `scores`."""
     settings = settings or resolve({}, streaming=True)
     return [line for kind in KINDS if (line := remark(kind, scores, Scoring(settings, speech_only)))]
+
+
+def doubts(scores: Scores, settings: Settings) -> list[str]:
+    """Return those remarks that say that a pass may not cover all the speech."""
+    return [line for kind in (_unaligned, _unjudged) if (line := remark(kind, scores, Scoring(settings, False)))]
 
 
 def remark(kind: Kind, scores: Scores, how: Scoring) -> str | None:
@@ -80,7 +87,7 @@ def _is_much(seconds: float, scores: Scores) -> bool:
 def _unjudged(scores: Scores, _: Scoring) -> str | None:
     if math.isnan(scores.judged):
         return "No speech was found in clean, so none was judged."
-    if scores.judged >= _MOST:
+    if scores.judged >= MOST:
         return None
     return f"Only {percent(scores.judged)} of the speech was judged, and the scores say nothing about the rest."
 
@@ -110,7 +117,7 @@ def _level_left(scores: Scores, how: Scoring) -> str | None:
 
 def _long_pauses(scores: Scores, how: Scoring) -> str | None:
     running = [catalogue.describe(name).streaming for name in how.settings.measures]
-    are_long = scores.speech < _MOST and scores.seconds * (1 - scores.speech) > _ORDINARY_SILENCE
+    are_long = scores.speech < MOST and scores.seconds * (1 - scores.speech) > _ORDINARY_SILENCE
     if how.speech_only or not are_long or not any(running) or not scores.speech:
         return None
     advice = " --speech-only leaves them out." if all(running) else ""

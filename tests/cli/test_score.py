@@ -95,12 +95,9 @@ def test_bad_audio_is_refused_with_its_cause(pair, clean, tmp_path):
     assert r"no\x1b[2J.wav" in commands.refusal("score", tmp_path / "clean.wav", "no\x1b[2J.wav")
 
 
-def test_every_format_is_scored_or_gets_the_ffmpeg_line(shared):
+def test_every_format_is_scored(shared):
     for path in sorted((shared / "audio" / "formats").iterdir()):
-        if path.suffix in {".m4a", ".webm"}:
-            assert "ffmpeg -i" in commands.refusal("score", path, path)
-        else:
-            assert commands.run("score", path, path, "--format", "json").json()["ndr"] == pytest.approx(1)
+        assert commands.run("score", path, path, "--format", "json").json()["ndr"] == pytest.approx(1)
 
 
 def test_the_plot_shows_running_forms_and_keeps_a_name_as_text(pair, tmp_path):
@@ -123,11 +120,25 @@ def test_the_plots_title_tells_apart_files_whose_folders_have_one_name(pair, tmp
     assert f"{Path('denoised/test/a.wav')} against {Path('original/test/a.wav')}" in (tmp_path / "a.svg").read_text()
 
 
+def test_raw_pcm_is_scored_and_drawn_beside_a_file_with_a_header(pair, clean, tmp_path):
+    (tmp_path / "a.pcm").write_bytes((32767 * signals.speech(3.0, 48_000)).astype("<i2").tobytes())
+    words = "--raw", "s16le", "--rate", 48_000, "--format", "json", "--plot", tmp_path / "a.png"
+    result = commands.run("score", pair()[0], tmp_path / "a.pcm", *words)
+    assert (result.status, result.json()["c_short"]) == (0, pytest.approx(1, abs=0.01))
+
+
+def test_what_could_not_be_drawn_is_refused_before_scoring(pair, tmp_path):
+    clean, processed = pair()
+    assert "twice" in commands.refusal("score", clean, "-", "--report", tmp_path / "a.html")
+    assert ".html" in commands.refusal("score", clean, "--report", processed)
+
+
 def test_a_score_loads_only_what_it_needs(pair):
     assert not commands.modules_loaded("score", *pair()) & {
         "scipy.signal",
         "scipy.linalg",
         "rich",
         "matplotlib",
+        "jinja2",
         "sounddevice",
     }

@@ -1,0 +1,111 @@
+"""The lines of a log, in either format. polars parses the readings, which are too many for `json` or `csv`."""
+
+import csv
+import json
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import polars
+
+from streamndr.report.timeline import measures_among
+
+Record = dict[str, Any]
+
+PIECE_BYTES = 1 << 23
+
+_FLAGS = ("locked", "ready", "active")
+_NEEDED = ("time", "delay", *_FLAGS)
+_EVENT = b'"kind"'  # It is there in CSV too, which doubles each quote.
+_UNREADABLE = (ValueError, TypeError, csv.Error, polars.exceptions.PolarsError)
+
+
+class LogLines:
+    """Iterating yields pieces: a table of readings, and the records among them that tell of the run or of events."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self._file, self._name = file, name
+        self._first = file.readline(PIECE_BYTES).removeprefix(b"\xef\xbb\xbf")
+        self._is_json = self._first.lstrip().startswith(b"{")
+        try:
+            self.fields = list(json.loads(self._first)) if self._is_json else _cells(self._first)
+        except _UNREADABLE:
+            self.fields = []
+        measures = measures_among(self.fields)
+        if not measures or not set(_NEEDED).issubset(self.fields):
+            raise ValueError(
+                f"{name} is not a log as `watch --log` writes it: JSON lines, or CSV with commas, in UTF-8.\n"
+                f"Its first line must name a measure, and {', '.join(_NEEDED)}."
+            )
+        periods = [f"{measure}_{kind}" for measure in measures for kind in ("worst", "mean")]
+        numbers = ["time", *measures, *periods, "delay", "level_db", "speech", "judged"]
+        types: dict[str, Any] = dict.fromkeys(numbers, polars.Float64) | dict.fromkeys(_FLAGS, polars.Boolean)
+        types["time_of_day"] = polars.String
+        self._types = {field: kind for field, kind in types.items() if field in self.fields}
+        self.is_cut_short = False
+
+    def __iter__(self) -> Iterator[tuple[polars.DataFrame, list[Record]]]:
+        piece, lines_before = (self._first, 0) if self._is_json else (b"", 1)
+        while piece := piece + self._file.read(PIECE_BYTES) + self._file.readline(PIECE_BYTES):
+            end = piece.rfind(b"\n") + 1
+            if end < len(piece) and not self._is_readable(piece[end:]):  # A kill or a full disk stopped the run here.
+                piece, self.is_cut_short = piece[:end], True
+            try:
+                table, records = self._parse(piece)
+            except _UNREADABLE:
+                raise ValueError(self._blame(piece, lines_before)) from None
+            if table.height:
+                yield table, records
+            piece, lines_before = b"", lines_before + piece.count(b"\n")
+
+    def _parse(self, lines: bytes) -> tuple[polars.DataFrame, list[Record]]:
+        if not lines or lines.isspace():
+            return polars.DataFrame(), []
+        if self._is_json:
+            table = polars.read_ndjson(lines, schema=self._types)
+        else:
+            schema = {field: self._types.get(field, polars.String) for field in self.fields}
+            table = polars.read_csv(lines, has_header=False, schema=schema)[list(self._types)]
+            table = table.filter(polars.any_horizontal(polars.all().is_not_null()))
+        if any(table[["time", *_FLAGS]].null_count().row(0)) or not table["time"].is_finite().all():
+            raise ValueError("A reading lacks its time or a flag.")
+        return table, [self._record(line) for line in _notable(lines)]
+
+    def _record(self, line: bytes) -> Record:
+        if self._is_json:
+            return dict(json.loads(line))
+        cells = dict(zip(self.fields, _cells(line), strict=True))
+        return {field: json.loads(cells.get(field) or "null") for field in ("events", "run")}
+
+    def _is_readable(self, lines: bytes) -> bool:
+        try:
+            self._parse(lines)
+        except _UNREADABLE:
+            return False
+        return True
+
+    def _blame(self, piece: bytes, lines_before: int) -> str:
+        """Halve the piece until one line is left, since polars does not say which one it could not read."""
+        lines = piece.splitlines(keepends=True)
+        while half := len(lines) // 2:
+            if self._is_readable(b"".join(lines[:half])):
+                lines, lines_before = lines[half:], lines_before + half
+            else:
+                lines = lines[:half]
+        shown = lines[0].decode(errors="replace").strip()[:120]
+        return f"{self._name}, line {lines_before + 1:,}, is not a reading. Mend or remove it:\n{shown}"
+
+
+def _cells(line: bytes) -> list[str]:
+    return next(csv.reader([line.decode()], strict=True), [])
+
+
+def _notable(lines: bytes) -> Iterator[bytes]:
+    """Yield the few lines that may be more than a reading: the first, those with events, and the last."""
+    last = len(lines.rstrip(b", \r\n")) - 1
+    position = 0
+    while position <= last:
+        start, end = lines.rfind(b"\n", 0, position) + 1, lines.find(b"\n", position) + 1 or len(lines)
+        if not lines[start:end].isspace():
+            yield lines[start:end]
+        found = lines.find(_EVENT, end)
+        position = found if found >= 0 else max(last, end)

@@ -1,0 +1,62 @@
+"""The page of `score --report`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from streamndr import catalogue
+from streamndr.offline.signals import SignalPair
+from streamndr.options import Settings
+from streamndr.report.facts import channel_rows, facts
+from streamndr.report.limits import Limit, breaches
+from streamndr.report.page.charts import timeline_chart
+from streamndr.report.page.clock import Clock
+from streamndr.report.page.document import Page, Table, tile, verdict, write_page
+from streamndr.report.page.listening import players
+from streamndr.report.page.moments import excerpts_of, worst_moments
+from streamndr.report.remarks import doubts, remarks
+from streamndr.report.timeline import Timeline
+from streamndr.saving import FilePath
+from streamndr.scores import Scores
+
+_MOMENTS = 6
+
+
+def write_score_page(
+    path: FilePath,
+    title: str,
+    scores: Scores,
+    timeline: Timeline,
+    signals: SignalPair,
+    settings: Settings,
+    limits: Sequence[Limit],
+    *,
+    speech_only: bool,
+) -> None:
+    clock = Clock()
+    moments = worst_moments(timeline, limits, clock, _MOMENTS)
+    moments, excerpts = excerpts_of(moments, timeline, signals, scores, settings.reference)
+    moments = [replace(one, player=player) for one, player in zip(moments, players(excerpts), strict=True)]
+    tiles = [
+        tile(
+            catalogue.describe(name),
+            value,
+            limits,
+            is_broken=bool(breaches([limit for limit in limits if limit.name == name], scores)),
+            worst=timeline.extreme(name),
+        )
+        for name, value in scores.items()
+    ]
+    unsure, channels = doubts(scores, settings), channel_rows(scores)
+    page = Page(
+        title,
+        "One pair. Limits apply to its summary"
+        + (", and the timeline is the mean of its channels." if scores.channels else "."),
+        verdict(limits, breaches(limits, scores), unsure),
+        tiles=tiles,
+        facts=facts(scores, speech_only=speech_only),
+        remarks=[line for line in remarks(scores, settings, speech_only=speech_only) if line not in unsure],
+        tables=[Table("Channels", channels)] if channels else [],
+        timeline=timeline_chart(timeline, limits, clock, moments),
+        moments=moments,
+    )
+    write_page(path, page)
