@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 AnySamples = NDArray[Any]
 
+SILENT_CHANNEL = 1e-6
+"""A channel of clean with less than this share of the loudest's energy is unused. Few such hold exact zeros."""
+
 _FULL_SCALE = {("i", 2): 2.0**15, ("i", 4): 2.0**31, ("u", 1): 2.0**7}
 _READABLE = tuple(map(np.dtype, (np.float32, np.float64, np.int16)))
 _BATCH = "For a batch of clips, use streamndr.score_many."

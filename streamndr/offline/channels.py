@@ -6,18 +6,14 @@ from itertools import pairwise
 from tempfile import TemporaryFile
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamndr.audio.samples import channel_pairs, mono
-from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.kernel.readings import FLAGS
+from streamndr.audio.samples import SILENT_CHANNEL, channel_pairs, mono
 from streamndr.offline.passes import Thinning
 from streamndr.offline.signals import Signal, SignalPair
-from streamndr.readings import Readings, in_speech
+from streamndr.readings import Readings, joined, mean_by_hop, nearest_hops
 
 Follow = Callable[[SignalPair, Thinning | None], Readings]
 
-_SILENT = 1e-6  # Of the loudest channel's energy. An unused channel seldom holds exact zeros.
 _HOPS_AT_ONCE = 2048
 
 
@@ -39,17 +35,12 @@ def trace_channels(pairs: Sequence[SignalPair], follow: Follow, thin: Thinning |
     if len(pairs) == 1:
         return follow(pairs[0], thin)
     channels = [_kept_on_disk(follow, pair) if thin else follow(pair, None) for pair in pairs]
-    hops = [_nearest_hops(rows) for rows in channels]
+    hops = [nearest_hops(rows) for rows in channels]
     edges = np.arange(0, max(some[-1] for some in hops) + _HOPS_AT_ONCE + 1, _HOPS_AT_ONCE)
     stretches = zip(*(pairwise(np.searchsorted(some, edges)) for some in hops), strict=True)
     parts = (joined([rows[slice(*span)] for rows, span in zip(channels, spans, strict=True)]) for spans in stretches)
-    means = (_mean_by_hop(part) for part in parts if len(part))
+    means = (mean_by_hop(part) for part in parts if len(part))
     return joined([thin(mean).copy() if thin else mean for mean in means])
-
-
-def joined(parts: Sequence[Readings]) -> Readings:
-    # As bytes, because NumPy joins structured arrays field by field and without their padding.
-    return np.concatenate([np.ascontiguousarray(rows).view(np.uint8) for rows in parts]).view(parts[0].dtype)
 
 
 def _pick(signal: Signal, channel: int | None) -> Signal:
@@ -64,7 +55,8 @@ def _silent_channels(signal: Signal) -> set[int]:
         for block in signal.read():
             for channel in range(signal.channels):
                 energies[channel] += np.square(mono(block, channel, signal.name), dtype=float).sum()
-    return {channel for channel, energy in enumerate(energies) if energy < _SILENT * energies.max() < math.inf}
+    least = SILENT_CHANNEL * energies.max()
+    return {channel for channel, energy in enumerate(energies) if energy < least < math.inf}
 
 
 def _kept_on_disk(follow: Follow, pair: SignalPair) -> Readings:
@@ -78,30 +70,3 @@ def _kept_on_disk(follow: Follow, pair: SignalPair) -> Readings:
         dtype = follow(pair, write).dtype
         file.flush()
         return np.memmap(file, dtype, "r")
-
-
-def _nearest_hops(rows: Readings) -> NDArray[np.int64]:
-    """Each channel has its own delay, so their frames may end at different times, and some may be missing."""
-    hops: NDArray[np.int64] = np.floor(rows["time"] / HOP_SECONDS + 0.500001).astype(np.int64)
-    return hops
-
-
-def _mean_by_hop(rows: Readings) -> Readings:
-    """Average the channels that are in speech at each hop, or all of them if none is."""
-    _, hop = np.unique(_nearest_hops(rows), return_inverse=True)
-    speaking = in_speech(rows)
-    counted = np.flatnonzero(speaking | (np.bincount(hop, speaking)[hop] == 0))
-    counted = counted[np.argsort(hop[counted], kind="stable")]
-    starts = np.flatnonzero(np.diff(hop[counted], prepend=-1))
-    means = np.zeros(len(starts), rows.dtype)
-    for name in rows.dtype.names or ():
-        values = rows[name][counted]
-        if name in FLAGS:
-            means[name] = (np.logical_or if name == "active" else np.logical_and).reduceat(values, starts)
-            continue
-        known = ~np.isnan(values)
-        if name == "delay":  # A dead channel never locks, and its delay means nothing.
-            known = rows["locked"][counted] | ~np.isin(hop[counted], hop[counted][rows["locked"][counted]])
-        with np.errstate(invalid="ignore"):
-            means[name] = np.add.reduceat(np.where(known, values, 0), starts) / np.add.reduceat(known * 1, starts)
-    return means

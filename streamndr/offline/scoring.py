@@ -15,12 +15,12 @@ from streamndr.kernel.summary import describe
 from streamndr.measures.family import Setup
 from streamndr.measures.ndr import Ndr
 from streamndr.measures.results import SLOTS, Results
-from streamndr.offline.channels import joined, split, trace_channels
+from streamndr.offline.channels import split, trace_channels
 from streamndr.offline.pair_scorer import PairScorer
 from streamndr.offline.passes import Thinning
 from streamndr.offline.signals import SignalLike, SignalPair, open_pair
 from streamndr.options import Options, Settings, checked_number, resolve
-from streamndr.readings import Readings
+from streamndr.readings import Readings, joined
 from streamndr.scores import Scores, mean_of_channels
 
 Rate = float | tuple[float, float]
