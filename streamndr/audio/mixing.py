@@ -1,10 +1,11 @@
-"""The test signal of a rig: clean speech, and noise at a given SNR."""
+"""The test signal of a rig or a tuning run: clean speech, and noise at a given SNR."""
 
-import itertools
 import math
+import zlib
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,11 +23,15 @@ NOISE_SLOPES = {"pink": -1.0, "white": 0.0}
 """The power of frequency that each built-in noise's spectrum follows."""
 NOISE_FRAMES = 1 << 19
 LOWEST_NOISE_HZ = 50
+KEPT_SECONDS = 120
+"""So much of a noise file stays in memory, for one speech file after another. The rest is read when it is due."""
 
 
 class Level(NamedTuple):
     rms: float
     peak: float
+    frames: int = 0
+    """The length that it was measured over, or 0 if the signal has no end."""
 
 
 @dataclass(frozen=True)
@@ -48,47 +53,79 @@ class MonoFile:
             if not loop:
                 return
 
-    def level(self) -> Level:
-        name = name_of(self.path)
+    def level(self, *, loop: bool = False) -> Level:
+        level = level_of(self.reread(), name_of(self.path))
+        return level._replace(frames=0) if loop else level
+
+    def reread(self) -> Generator[Samples, None, None]:
+        """Return `blocks`, for a use that is not the only one."""
         if is_pipe(self.path):
-            raise ValueError(f"{name} is a pipe, and this is read more than once. Save it as a file first.")
-        energy, peak, count = 0.0, 0.0, 0
-        for block in self.blocks():
-            energy += np.square(block, dtype=np.float64).sum()
-            peak = max(peak, float(np.abs(block).max(initial=0)))
-            count += len(block)
-        if not math.isfinite(energy):
-            raise ValueError(f"{name} holds NaN or infinite samples, so it has no level to set an SNR by.")
-        if not energy:
-            raise ValueError(f"{name} is empty or silent, so it has no level to set an SNR by.")
-        return Level(math.sqrt(energy / count), peak)
+            raise ValueError(f"{name_of(self.path)} is a pipe, and this is read more than once. Save it as a file first.")
+        return self.blocks()
+
+
+def read_mono(path: FilePath, rate: int | None = None, channel: int | None = None) -> tuple[Samples, int]:
+    """Return a whole file as a rig would play it, with its rate, which is the file's own unless one is given."""
+    if rate is None:
+        with open_audio(path) as sound:
+            rate = checked_rate(sound, name_of(path))
+    return np.concatenate(list(MonoFile(path, rate, channel).blocks())), rate
+
+
+def level_of(blocks: Iterable[Samples], name: str) -> Level:
+    energy, peak, count = 0.0, 0.0, 0
+    for block in blocks:
+        energy += np.square(block, dtype=np.float64).sum()
+        peak = max(peak, float(np.abs(block).max(initial=0)))
+        count += len(block)
+    if not math.isfinite(energy):
+        raise ValueError(f"{name} holds NaN or infinite samples, so it has no level to set an SNR by.")
+    if not energy:
+        raise ValueError(f"{name} is empty or silent, so it has no level to set an SNR by.")
+    return Level(math.sqrt(energy / count), peak, count)
 
 
 class Noise:
-    """Endless noise: "pink", "white", "none" or a file, `snr_db` under speech with an RMS of 1."""
+    """Endless noise: "pink", "white", "none" or a file, to be mixed `snr_db` under speech."""
 
     def __init__(self, kind: FilePath, snr_db: float, rate: int) -> None:
-        self.description = "no noise"
-        self._blocks: Iterator[Samples] = itertools.repeat(np.zeros(FILE_FRAMES, np.float32))
-        level = Level(1.0, 0.0)
-        if isinstance(kind, str) and kind in NOISE_SLOPES:
-            period = _coloured_noise(NOISE_SLOPES[kind], rate)
-            self._blocks, level = itertools.repeat(period), Level(1.0, float(np.abs(period).max()))
-            self.description = f"{kind} noise at {snr_db:g} dB SNR"
-        elif kind != "none":
-            if not Path(kind).exists():
-                raise FileNotFoundError(f"The noise {kind} is not pink, white, none or a file that exists.")
-            file = MonoFile(kind, rate)
-            self._blocks, level = file.blocks(loop=True), file.level()
-            self.description = f"{Path(kind).name} at {snr_db:g} dB SNR"
-        self._gain = 10 ** (-snr_db / 20) / level.rms
-        self.peak = self._gain * level.peak
-        self._waiting = SampleQueue()
+        self.snr_db, self._file = snr_db, None
+        if kind == "none":
+            self.name, self._start = "no noise", np.zeros(NOISE_FRAMES, np.float32)
+        elif isinstance(kind, str) and kind in NOISE_SLOPES:
+            self.name, self._start = f"{kind} noise", _coloured_noise(NOISE_SLOPES[kind], rate)
+        elif Path(kind).exists():
+            self.name, self._file = Path(kind).name, MonoFile(Path(kind).absolute(), rate)
+            self._start = _start_of(self._file, Path(kind).stat().st_mtime_ns)
+        else:
+            raise FileNotFoundError(f"The noise {kind} is not pink, white, none or a file that exists.")
+        self._is_none = kind == "none"
+        self.description = self.name if self._is_none else f"{self.name} at {snr_db:g} dB SNR"
 
-    def take(self, count: int) -> Samples:
-        while len(self._waiting) < count:
-            self._waiting.put(next(self._blocks))
-        return self._waiting.take(count) * np.float32(self._gain)
+    def under(self, speech: Level | None) -> tuple[Iterator[Samples], Level]:
+        """Return the noise for this speech, and the level of as much of it as the speech will cover."""
+        if self._is_none:
+            return self._repeated(0), Level(1.0, 0.0)
+        if not speech or not speech.frames:
+            return self._repeated(0), level_of(self._once(), self.name)
+        # The speech itself is the seed. So a corpus hears all of the noise, and each file always the same part.
+        seed = zlib.crc32(f"{speech.frames} {speech.rms:.3g} {speech.peak:.3g}".encode())
+        offset = seed % max(1, len(self._start) - speech.frames)
+        excerpt = _first(speech.frames, self._repeated(offset))
+        return self._repeated(offset), level_of(excerpt, f"The part of {self.name} that this speech covers")
+
+    def _repeated(self, offset: int) -> Iterator[Samples]:
+        yield from self._once(offset)
+        while True:
+            yield from self._once()
+
+    def _once(self, offset: int = 0) -> Iterator[Samples]:
+        yield self._start[offset:]
+        if self._file and len(self._start) == KEPT_SECONDS * self._file.rate:
+            to_skip = len(self._start)
+            for block in self._file.blocks():
+                yield block[to_skip:]
+                to_skip = max(0, to_skip - len(block))
 
 
 class Mixer:
@@ -96,17 +133,22 @@ class Mixer:
 
     def __init__(self, noise: Noise, rate: int, level: Level | None) -> None:
         self.noise = noise
+        self._noise_blocks, noise_level = noise.under(level)
+        self._noise_gain = 10 ** (-noise.snr_db / 20) / noise_level.rms
+        self._waiting = SampleQueue()
         self._rms = level.rms if level else 0.0
         self._talker = None if level else TalkerLevel(rate)
         # Turning both down changes no measure, and clipping would.
-        self.scale = min(1.0, 1 / (level.peak + level.rms * noise.peak)) if level else 1.0
+        self.scale = min(1.0, 1 / (level.peak + level.rms * self._noise_gain * noise_level.peak)) if level else 1.0
 
     def mix(self, speech: Samples) -> tuple[Samples, Samples]:
         """Return the clean speech and the mixture, which is within [-1, 1]."""
         clean = speech * np.float32(self.scale)
         audible = np.clip(np.nan_to_num(clean), -1, 1)
         rms = self._talker.follow(audible) if self._talker else self._rms * self.scale
-        noisy = np.clip(audible + np.float32(rms) * self.noise.take(len(speech)), -1, 1)
+        while len(self._waiting) < len(speech):
+            self._waiting.put(next(self._noise_blocks))
+        noisy = np.clip(audible + np.float32(rms * self._noise_gain) * self._waiting.take(len(speech)), -1, 1)
         return clean, noisy
 
 
@@ -135,6 +177,20 @@ class TalkerLevel:
         return math.sqrt(self._power)
 
 
+def _first(count: int, blocks: Iterator[Samples]) -> Iterator[Samples]:
+    while count > 0 and (block := next(blocks, None)) is not None:
+        yield block[:count]
+        count -= len(block)
+
+
+@lru_cache(maxsize=16)
+def _start_of(file: MonoFile, _modified: int) -> Samples:
+    samples = np.concatenate(list(_first(KEPT_SECONDS * file.rate, file.reread())))
+    level_of([samples], name_of(file.path))  # Refuses a file that is of no use.
+    return samples
+
+
+@lru_cache(maxsize=4)
 def _coloured_noise(slope: float, rate: int) -> Samples:
     """One period with an RMS of 1. It is made as a spectrum, so that it repeats without a click."""
     hertz = np.fft.rfftfreq(NOISE_FRAMES, 1 / rate)
