@@ -10,7 +10,7 @@ from streamndr import catalogue
 from streamndr.saving import FilePath, replacing
 
 FORMAT = "streamndr-model"
-VERSION = 1
+VERSIONS = (1, 2)
 WINDOW_OPTIONS = ("k_frames", "l_frames", "snr_u_db")
 _LARGEST_FILE = 1 << 16
 
@@ -19,9 +19,14 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
 
+def _spelling(name: object) -> str:
+    text = str(name).strip()
+    return text.lower() if text.lower() in catalogue.MEASURES else text
+
+
 @dataclass(frozen=True)
 class Model:
-    """Words correct = 1 / (1 + exp(b0 + b1 x1 + b2 x2 + ...)), where each x is a measure."""
+    """Words correct = 1 / (1 + exp(b0 + b1 x1 + b2 x2 + ...)), where each x is a measure, ours or the user's."""
 
     measures: tuple[str, ...]
     coefficients: tuple[float, ...]
@@ -36,9 +41,14 @@ class Model:
     """The standard deviation of the error of those predictions."""
     treatments: int | None = None
     """How many treatments it was fitted to."""
+    finds_gain: bool = False
+    """Volume settings were undone for the fit, so they are undone for its predictions too."""
 
     def __post_init__(self) -> None:
-        measures = catalogue.select(self.measures, streaming=False)
+        given = self.measures.split(",") if isinstance(self.measures, str) else self.measures
+        measures = tuple(dict.fromkeys(map(_spelling, given)))
+        if not measures or not isinstance(self.finds_gain, bool):
+            raise ValueError("A model needs at least one measure, and its finds_gain must be true or false.")
         coefficients = tuple(self.coefficients)
         if len(coefficients) != len(measures) + 1 or not all(map(_is_number, coefficients)):
             raise ValueError(
@@ -62,11 +72,17 @@ class Model:
         # 1 / (1 + exp(x)), in a form that cannot overflow.
         return 0.5 - 0.5 * math.tanh(exponent / 2)
 
+    def for_scoring(self, *, streaming: bool) -> "Model":
+        """Return the model as `score` or a monitor runs it, or refuse one that needs what they do not measure."""
+        if own := self._own_measures():
+            raise ValueError(f"The model uses {own[0]}, which streamndr does not measure. Pass it to Model.predict.")
+        return self.for_streaming() if streaming else self
+
     def for_streaming(self) -> "Model":
-        """Return the model as a monitor runs it, or refuse one that needs whole signals."""
+        """Refuse a model that needs whole signals. A built-in one takes STOI's running form."""
         if self in BUILT_IN.values():
             return replace(self, measures=("stoi_live",))
-        for measure in map(catalogue.describe, self.measures):
+        for measure in filter(None, map(catalogue.MEASURES.get, self.measures)):
             if not measure.streaming:
                 fix = f"on {measure.live} instead" if measure.live else "without it"
                 raise ValueError(f"The model uses {measure.name}, which has no running value. Fit a model {fix}.")
@@ -74,9 +90,16 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, for `load_model`."""
-        content = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        content = {"format": FORMAT, "version": 2, **asdict(self)}
+        # A reader of version 1 ignores new fields, and would predict wrongly. So it gets only what it can use.
+        if not self.finds_gain and not self._own_measures():
+            content["version"] = 1
+            del content["finds_gain"]
         with replacing(path) as draft:
             draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+    def _own_measures(self) -> list[str]:
+        return [name for name in self.measures if name not in catalogue.MEASURES]
 
 
 BUILT_IN = {
@@ -111,9 +134,14 @@ def _decode(data: bytes) -> Model:
         content = None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError("It is not a model file, as `streamndr fit --save` writes.")
-    if (version := content.get("version")) != VERSION:
-        raise ValueError(f"It is version {version}, and this release reads {VERSION}. Upgrade streamndr.")
+    if (version := content.get("version")) not in VERSIONS:
+        raise ValueError(f"It is version {version}, and this release reads up to {VERSIONS[-1]}. Upgrade streamndr.")
     for name in ("measures", "coefficients"):
         if not isinstance(content.get(name), list):
             raise ValueError(f"It has no list of {name}.")
+    if version == 1:
+        content["finds_gain"] = False
+        for name in content["measures"]:
+            if _spelling(name) not in catalogue.MEASURES:
+                raise ValueError(f"Unknown measure {name!r}.")
     return Model(**{field.name: content[field.name] for field in fields(Model) if field.name in content})

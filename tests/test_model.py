@@ -53,7 +53,7 @@ def test_the_file_is_version_1(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not a model file"),
         ({"measures": None}, "no list of measures"),
         ({"measures": ["ndr", "loudness"]}, "Unknown measure"),

@@ -38,7 +38,9 @@ def command_words(command: str) -> list[str]:
     if not all(any(place in word for word in found[1:]) for place in ("{in}", "{out}")):
         raise ValueError(f"The command {command} must name its input as {{in}} and its output as {{out}}.")
     if shell_words := _SHELL_WORDS.intersection(found):
-        raise ValueError(f"The command {command} runs without a shell, so {min(shell_words)} cannot work. Use a script.")
+        raise ValueError(
+            f"The command {command} runs without a shell, so {min(shell_words)} cannot work. Use a script."
+        )
     if not (program := shutil.which(found[0])):
         raise FileNotFoundError(f"There is no program {found[0]}. Install it, or give its path.")
     return [program, *found[1:]]

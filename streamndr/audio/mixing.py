@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.audio.blocks import SampleQueue, Samples
-from streamndr.audio.file_feeds import FILE_FRAMES, checked_rate
-from streamndr.audio.files import open_audio, read_blocks
+from streamndr.audio.file_feeds import FILE_FRAMES
+from streamndr.audio.files import open_sound
 from streamndr.audio.paths import is_pipe, name_of
 from streamndr.audio.resampling import RateConverter
 from streamndr.audio.samples import mono
@@ -41,14 +41,14 @@ class MonoFile:
     path: FilePath
     rate: int
     channel: int | None = None
+    trim: bool = False
 
     def blocks(self, *, loop: bool = False) -> Generator[Samples, None, None]:
-        name = name_of(self.path)
         while True:
-            with open_audio(self.path) as sound:
-                resampler = RateConverter(checked_rate(sound, name), self.rate)
-                for block in read_blocks(sound, FILE_FRAMES, name):
-                    yield resampler.push(mono(block, self.channel, name))
+            with open_sound(self.path, trim=self.trim) as sound:
+                resampler = RateConverter(sound.rate, self.rate)
+                for block in sound.blocks(FILE_FRAMES):
+                    yield resampler.push(mono(block, self.channel, sound.name))
                 yield resampler.finish()
             if not loop:
                 return
@@ -60,16 +60,23 @@ class MonoFile:
     def reread(self) -> Generator[Samples, None, None]:
         """Return `blocks`, for a use that is not the only one."""
         if is_pipe(self.path):
-            raise ValueError(f"{name_of(self.path)} is a pipe, and this is read more than once. Save it as a file first.")
+            raise ValueError(
+                f"{name_of(self.path)} is a pipe, and this is read more than once. Save it as a file first."
+            )
         return self.blocks()
 
 
-def read_mono(path: FilePath, rate: int | None = None, channel: int | None = None) -> tuple[Samples, int]:
+def file_rate(path: FilePath) -> int:
+    with open_sound(path, trim=True) as sound:
+        return sound.rate
+
+
+def read_mono(
+    path: FilePath, rate: int | None = None, channel: int | None = None, *, trim: bool = False
+) -> tuple[Samples, int]:
     """Return a whole file as a rig would play it, with its rate, which is the file's own unless one is given."""
-    if rate is None:
-        with open_audio(path) as sound:
-            rate = checked_rate(sound, name_of(path))
-    return np.concatenate(list(MonoFile(path, rate, channel).blocks())), rate
+    rate = rate or file_rate(path)
+    return np.concatenate(list(MonoFile(path, rate, channel, trim).blocks())), rate
 
 
 def level_of(blocks: Iterable[Samples], name: str) -> Level:
@@ -94,17 +101,17 @@ class Noise:
             self.name, self._start = "no noise", np.zeros(NOISE_FRAMES, np.float32)
         elif isinstance(kind, str) and kind in NOISE_SLOPES:
             self.name, self._start = f"{kind} noise", _coloured_noise(NOISE_SLOPES[kind], rate)
-        elif Path(kind).exists():
+        elif not Path(kind).exists():
+            raise FileNotFoundError(f"The noise {kind} is not pink, white, none or a file that exists.")
+        else:
             self.name, self._file = Path(kind).name, MonoFile(Path(kind).absolute(), rate)
             self._start = _start_of(self._file, Path(kind).stat().st_mtime_ns)
-        else:
-            raise FileNotFoundError(f"The noise {kind} is not pink, white, none or a file that exists.")
-        self._is_none = kind == "none"
-        self.description = self.name if self._is_none else f"{self.name} at {snr_db:g} dB SNR"
+        self.is_none = kind == "none"
+        self.description = self.name if self.is_none else f"{self.name} at {snr_db:g} dB SNR"
 
     def under(self, speech: Level | None) -> tuple[Iterator[Samples], Level]:
         """Return the noise for this speech, and the level of as much of it as the speech will cover."""
-        if self._is_none:
+        if self.is_none:
             return self._repeated(0), Level(1.0, 0.0)
         if not speech or not speech.frames:
             return self._repeated(0), level_of(self._once(), self.name)
@@ -133,13 +140,15 @@ class Mixer:
 
     def __init__(self, noise: Noise, rate: int, level: Level | None) -> None:
         self.noise = noise
-        self._noise_blocks, noise_level = noise.under(level)
-        self._noise_gain = 10 ** (-noise.snr_db / 20) / noise_level.rms
+        self.snr_db = None if noise.is_none else noise.snr_db
+        """It may be changed between blocks."""
+        self._noise_blocks, self._noise_level = noise.under(level)
         self._waiting = SampleQueue()
         self._rms = level.rms if level else 0.0
         self._talker = None if level else TalkerLevel(rate)
         # Turning both down changes no measure, and clipping would.
-        self.scale = min(1.0, 1 / (level.peak + level.rms * self._noise_gain * noise_level.peak)) if level else 1.0
+        noise_peak = self._noise_gain() * self._noise_level.peak
+        self.scale = min(1.0, 1 / (level.peak + level.rms * noise_peak)) if level else 1.0
 
     def mix(self, speech: Samples) -> tuple[Samples, Samples]:
         """Return the clean speech and the mixture, which is within [-1, 1]."""
@@ -148,8 +157,12 @@ class Mixer:
         rms = self._talker.follow(audible) if self._talker else self._rms * self.scale
         while len(self._waiting) < len(speech):
             self._waiting.put(next(self._noise_blocks))
-        noisy = np.clip(audible + np.float32(rms * self._noise_gain) * self._waiting.take(len(speech)), -1, 1)
+        noisy = np.clip(audible + np.float32(rms * self._noise_gain()) * self._waiting.take(len(speech)), -1, 1)
         return clean, noisy
+
+    def _noise_gain(self) -> float:
+        """The gain for speech with an RMS of 1."""
+        return 0.0 if self.snr_db is None else 10 ** (-self.snr_db / 20) / self._noise_level.rms
 
 
 class TalkerLevel:

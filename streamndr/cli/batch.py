@@ -1,9 +1,11 @@
 """Score a corpus and compare its systems.
 
-  streamndr batch clean/ noisy/ enhanced/ -m ndr,stoi -o scores.csv
-  streamndr batch manifest.csv --format csv
+  streamndr batch clean noisy enhanced -m ndr,stoi -o scores.csv
+  streamndr batch speech --enhancer "denoise:Gate(level=1)" --command "ffmpeg -i {in} -af afftdn {out}" --snr 0,10
+  streamndr batch clean enhanced --baseline scores.csv --max-drop stoi=0.01
+  streamndr batch manifest.csv --breakdown noise --format latex
 
-Folders are paired by relative path, whatever the audio suffix. A manifest is a
+Files pair by name, as sp01.wav does with sp01_babble_sn5.flac. A manifest is a
 table with `clean` and `processed` columns, and its other columns are carried
 through. A pair that cannot be scored gets a row with its error, and status 2.
 """
@@ -14,8 +16,12 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from streamndr.cli import FAILED, LIMIT_BROKEN, OK, arguments
+from streamndr.cli import FAILED, LIMIT_BROKEN, OK
+from streamndr.cli.batch_options import ROW_FORMATS, batch_options
+from streamndr.cli.batch_options import add_arguments as add_arguments
 from streamndr.cli.startup import load_scoring
+from streamndr.report.encoding import to_csv, to_json
+from streamndr.report.page import check_page
 from streamndr.report.plots.canvas import check_plot
 from streamndr.report.row_files import RowFile, writing_rows
 from streamndr.report.text import plural, say
@@ -23,63 +29,75 @@ from streamndr.saving import check_outputs
 
 if TYPE_CHECKING:
     from streamndr.scores import Scores
+    from streamndr.study.baseline import Verdict
+    from streamndr.study.comparison import Comparison
     from streamndr.study.corpus import CorpusScorer, Outcome
     from streamndr.study.pairs import Pair
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="CLEAN_DIR|MANIFEST", help="a folder of clean speech, or a CSV file")
-    parser.add_argument("processed", metavar="PROCESSED_DIR", nargs="*", default=[], help="a folder for each system")
-    parser.add_argument(
-        "--by",
-        metavar="COLUMN",
-        help="the manifest's column of systems (default: system, or else the processed file's folder)",
-    )
-    parser.add_argument("-o", "--output", metavar="FILE", help="write a row for each pair to a .csv or .json file")
-    arguments.add_format(parser)
-    arguments.add_plot(parser, "each system's distribution")
-    arguments.add_limits(parser)
-    arguments.add_workers(parser)
-    arguments.add_whole_file_options(parser)
-    arguments.add_monitor_options(parser, streaming=False)
-
-
 def run(args: argparse.Namespace) -> int:
     load_scoring()
-    from streamndr.report import corpus_remarks
-    from streamndr.report.tables.batch import comparison
-    from streamndr.study.comparison import systems
-    from streamndr.study.corpus import CorpusScorer
-    from streamndr.study.pairs import audio_paths, find_pairs
+    from streamndr.report import corpus_remarks, regressions
+    from streamndr.study.baseline import Baseline
+    from streamndr.study.comparison import Comparison, check_breakdown
+    from streamndr.study.corpus import plan
 
-    scorer = CorpusScorer(
-        arguments.monitor_options(args), channel=args.channel, trim=args.trim, speech_only=args.speech_only
-    )
-    pairs = find_pairs(args.source, args.processed, args.by)
+    scorer, pairs = plan(args.source, args.processed, batch_options(args))
+    breakdown = check_breakdown(args.breakdown, pairs[0].carried)
+    baseline = Baseline(args.baseline, dict(args.max_drop), pairs, scorer.settings) if args.baseline else None
     file = RowFile(args.output) if args.output else None
-    check_plot(args.plot)
-    check_outputs(
-        [args.plot, *(dict.fromkeys([file.target, file.draft]) if file else ())],
-        chain([args.source, args.model], audio_paths(pairs)),
-    )
+    _check_files(args, file, pairs)
 
     outcomes = _score(scorer, pairs, file, args)
-    compared = systems(outcomes)
-    any_scored = any(system.scored for system in compared)
-    if file and any_scored:
-        file.commit()
-    elif file and file.draft != file.target:
-        say(f"Nothing was scored, so {file.target} is as it was. The rows are in {file.draft}.")
-    if args.format == "table" and any_scored:
-        print(comparison(compared, scorer.settings.names), flush=True)
+    comparison = Comparison(outcomes, scorer.settings.names, breakdown)
+    verdict = baseline.judge(outcomes, breakdown) if baseline else None
+    remarks = corpus_remarks.remarks(comparison.systems, scorer.settings, speech_only=args.speech_only)
     failures, broken = corpus_remarks.failures(outcomes), corpus_remarks.broken_limits(outcomes, args.limits)
-    for line in [*corpus_remarks.remarks(compared, speech_only=args.speech_only), *broken, *failures]:
+    if verdict:
+        remarks += regressions.not_compared(verdict)
+        broken += regressions.regressions(verdict)
+    if file and not failures:
+        file.commit()
+    if not _prints_rows(args):
+        _print(comparison, verdict, args.format)
+    for line in [*remarks, *broken, *failures]:
         say(line)
-    if args.plot and any_scored:
+    if file and failures and file.draft != file.target:
+        say(f"Not every pair was scored, so {file.target} is as it was. The rows are in {file.draft}.")
+    if args.plot and comparison.reference is not None:
         from streamndr.report.plots.batch import draw_systems
 
-        draw_systems(args.plot, compared, scorer.settings.names, args.limits)
+        draw_systems(args.plot, comparison, args.limits)
     return FAILED if failures else LIMIT_BROKEN if broken else OK
+
+
+def _check_files(args: argparse.Namespace, file: RowFile | None, pairs: "list[Pair]") -> None:
+    from streamndr.study.pairs import audio_paths
+
+    check_plot(args.plot)
+    check_page(args.report)
+    check_outputs(
+        [args.plot, args.report, *(dict.fromkeys([file.target, file.draft]) if file else ())],
+        chain([args.source, *args.processed, *(args.noise or ()), args.model, args.baseline], audio_paths(pairs)),
+    )
+
+
+def _prints_rows(args: argparse.Namespace) -> bool:
+    return args.format in ROW_FORMATS and not (args.comparison or args.breakdown)
+
+
+def _print(comparison: "Comparison", verdict: "Verdict | None", form: str) -> None:
+    from streamndr.report.tables.batch import sections, since_baseline
+    from streamndr.report.tables.markup import FORMS
+
+    if form in ROW_FORMATS:
+        records = comparison.records()
+        print(to_csv(records) if form == "csv" else to_json(records, indent=2) + "\n", end="", flush=True)
+    elif comparison.reference is not None:
+        tables = sections(comparison, for_print=form != "table")
+        if verdict and verdict.changes:
+            tables.append(since_baseline(verdict.changes, comparison.breakdown))
+        print("\n\n".join(map(FORMS[form], tables)), flush=True)
 
 
 def _score(
@@ -87,23 +105,24 @@ def _score(
 ) -> "list[Outcome[Scores]]":
     """Score every pair, and write each row as soon as those before it are written."""
     from streamndr.cli.workers import scoring
+    from streamndr.study.executors import WorkersLostError
 
-    streams_rows = args.format != "table"
     outcomes: list[Outcome[Scores]] = []
     try:
         with ExitStack() as stack:
             # Rows that scroll past on the terminal show the progress themselves.
             coming = stack.enter_context(
-                scoring(scorer.score, pairs, args, progress=not (streams_rows and sys.stdout.isatty()))
+                scoring(scorer.score, pairs, args, progress=not (_prints_rows(args) and sys.stdout.isatty()))
             )
             writers = [stack.enter_context(file.writing())] if file else []
-            if streams_rows:
+            if _prints_rows(args):
                 writers.append(stack.enter_context(writing_rows(sys.stdout, args.format)))
             for outcome in coming:
                 for write in writers:
                     write(scorer.row(outcome))
                 outcomes.append(outcome)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, WorkersLostError) as stop:
+        cause = f"{stop} Stopped" if isinstance(stop, WorkersLostError) else "Interrupted"
         kept = f" Their rows are in {file.draft}." if file and outcomes else ""
-        raise KeyboardInterrupt(f"Interrupted after {len(outcomes):,} of {plural(len(pairs), 'pair')}.{kept}") from None
+        raise type(stop)(f"{cause} after {len(outcomes):,} of {plural(len(pairs), 'pair')}.{kept}") from None
     return outcomes

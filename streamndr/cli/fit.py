@@ -10,8 +10,8 @@ By default each measure in the table is fitted alone and with NDR.
 import argparse
 from collections.abc import Sequence
 
-from streamndr import catalogue
 from streamndr.cli import OK, arguments
+from streamndr.model import Model
 from streamndr.report.encoding import to_csv, to_json
 from streamndr.report.plots.canvas import check_plot
 from streamndr.report.text import say
@@ -19,14 +19,14 @@ from streamndr.saving import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", help="a CSV file of measures and listeners' scores")
+    parser.add_argument("table", metavar="TABLE", help="a table of measures and listeners' scores")
     arguments.add_treatments(parser)
     parser.add_argument(
         "-m",
         "--measures",
         action="append",
         metavar="A,B",
-        help="fit one model on these measures together; may be repeated",
+        help="fit one model on these measures, or any numeric columns, together; may be repeated",
     )
     parser.add_argument(
         "--with",
@@ -42,12 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", metavar="FILE", help="write the model, or the one with the highest r, for --model")
     arguments.add_format(parser)
     arguments.add_plot(parser, "predicted against observed")
-    arguments.add_windows(parser.add_argument_group("how the table was scored, unless it says so itself"))
+    group = parser.add_argument_group("how the table was scored, unless it says so itself")
+    arguments.add_windows(group)
+    group.add_argument("--gain-db", choices=["auto"], help="volume settings were undone, as batch does by default")
 
 
 def run(args: argparse.Namespace) -> int:
     from streamndr.report.tables import fit as report
-    from streamndr.study.fitting import fit_each, measures_in
+    from streamndr.study.fitting import fit_each, measures_in, predictor_names
     from streamndr.study.tables import read_table
 
     check_plot(args.plot)
@@ -55,11 +57,11 @@ def run(args: argparse.Namespace) -> int:
     table = read_table(args.table, [args.target])
     partners: tuple[str, ...]
     if args.measures and args.measures != ["all"]:
-        bases, partners = [catalogue.select(names, streaming=False) for names in args.measures], ()
+        bases, partners = [predictor_names(table, names) for names in args.measures], ()
     else:
-        bases, partners = [(name,) for name in measures_in(table, args.target)], ("ndr",) * table.has("ndr")
+        bases, partners = [(name,) for name in measures_in(table, [args.target])], ("ndr",) * table.has("ndr")
     if args.partners:
-        partners = catalogue.select(args.partners, streaming=False)
+        partners = predictor_names(table, args.partners)
     fits = fit_each(table, _combinations(bases, partners), args.target, args.by, vars(args), args.breakdown)
 
     if args.format == "table":
@@ -76,11 +78,20 @@ def run(args: argparse.Namespace) -> int:
         best = max((fit.model for fit in fits if fit.group is None), key=lambda model: model.r or 0)
         best.save(args.save)
         say(f"Saved the model on {report.label(best.measures)} (r = {best.r:.3f}) to {args.save}.")
-        try:
-            best.for_streaming()
-        except ValueError as reason:
-            say(f"It can score files, but not run live. {reason}")
+        _say_what_it_cannot_do(best)
     return OK
+
+
+def _say_what_it_cannot_do(model: Model) -> None:
+    for streaming, verdict in (
+        (False, "It is for Model.predict alone."),
+        (True, "It can score files, but not run live."),
+    ):
+        try:
+            model.for_scoring(streaming=streaming)
+        except ValueError as reason:
+            say(f"{verdict} {reason}")
+            return
 
 
 def _combinations(bases: Sequence[tuple[str, ...]], partners: Sequence[str]) -> list[tuple[str, ...]]:

@@ -17,7 +17,7 @@ from streamndr.saving import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", help="a CSV file of audio pairs and listeners' scores")
+    parser.add_argument("table", metavar="TABLE", help="a table of audio pairs and listeners' scores")
     arguments.add_treatments(parser)
     arguments.add_measures(parser, "NDR's partners, each swept apart (default: c_short)")
     arguments.add_format(parser)
@@ -33,10 +33,11 @@ def run(args: argparse.Namespace) -> int:
     load_scoring()
     from streamndr.cli.workers import scoring
     from streamndr.report.tables import sweep as report
-    from streamndr.study.pairs import audio_paths, read_manifest
+    from streamndr.study.pairs import PAIR_COLUMNS, audio_paths
     from streamndr.study.sweep import Sweep
+    from streamndr.study.tables import read_table
 
-    table = read_manifest(args.table, args.target)
+    table = read_table(args.table, [*PAIR_COLUMNS, args.target])
     sweep = Sweep(table, args.target, args.by, arguments.monitor_options(args), channel=args.channel, trim=args.trim)
     check_plot(args.plot)
     check_outputs([args.plot], chain([args.table], audio_paths(sweep.pairs)))

@@ -7,13 +7,16 @@ from typing import TextIO
 
 from streamndr.report.encoding import csv_line, to_json
 from streamndr.report.growing_file import GrowingFile
-from streamndr.saving import move_into_place, naming_failures
+from streamndr.saving import is_stream, move_into_place, naming_failures
 
 WriteRow = Callable[[Mapping[str, object]], None]
 
+_FORMS = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_NOT_ROWS = (".xlsx", ".xlsm", ".xls", ".ods", ".md", ".tex", ".html")
+
 
 class _Rows:
-    """Encodes one row after another, as CSV or as a JSON list that lacks only its ending."""
+    """Encodes one row after another, as CSV, JSON lines or a JSON list that lacks only its ending."""
 
     def __init__(self, form: str) -> None:
         self._form = form
@@ -22,6 +25,8 @@ class _Rows:
 
     def encode(self, row: Mapping[str, object]) -> str:
         is_first, self.has_begun = not self.has_begun, True
+        if self._form == "jsonl":
+            return to_json(row) + "\n"
         if self._form == "json":
             return ("[\n" if is_first else ",\n") + to_json(row)
         return (csv_line(row) if is_first else "") + csv_line(row.values())
@@ -44,20 +49,22 @@ def writing_rows(stream: TextIO, form: str) -> Iterator[WriteRow]:
 
 
 class RowFile:
-    """A file of rows: JSON if its name says so, and otherwise CSV.
+    """A file of rows: JSON or JSON lines if its name says so, and otherwise CSV.
 
     Where there is an earlier result, rows go to NAME.partial.SUFFIX, and replace it only at `commit`.
     """
 
     def __init__(self, path: str) -> None:
-        self.target = Path(path).resolve() if Path(path).is_file() and Path(path).is_symlink() else Path(path)
-        replaces = self.target.is_file()
+        if Path(path).suffix.lower() in _NOT_ROWS:
+            raise ValueError(f"Rows are written as .csv, .json or .jsonl, so {path} would not be what its name says.")
+        replaces = Path(path).is_file() and not is_stream(path)
+        self.target = Path(path).resolve() if replaces and Path(path).is_symlink() else Path(path)
         self.draft = self.target.with_stem(f"{self.target.stem}.partial") if replaces else self.target
 
     @contextmanager
     def writing(self) -> Iterator[WriteRow]:
         """Yield a function that writes a row. Even on a full disk, the file holds only whole rows."""
-        rows = _Rows("json" if self.target.suffix.lower() == ".json" else "csv")
+        rows = _Rows(_FORMS.get(self.target.suffix.lower(), "csv"))
         with closing(GrowingFile(self.draft, overwrite=True, ending=rows.ending.encode())) as file:
             yield lambda row: file.append(rows.encode(row).encode(errors="backslashreplace"))
 

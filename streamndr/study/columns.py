@@ -13,16 +13,19 @@ from streamndr.study.tables import Table
 Numbers = NDArray[np.float64]
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*(%?)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _LARGEST_RATING = 10
 
 
-def numbers(table: Table, column: str) -> Numbers:
-    """Read a column that has a number in every row. No score reaches 1,000, so a comma is a decimal one."""
-    values = np.empty(len(table.rows))
+def numbers(table: Table, column: str, *, may_be_missing: bool = False) -> Numbers:
+    """Read a column of numbers, in which a comma is a decimal one. One that may be missing is then NaN."""
+    values = np.full(len(table.rows), np.nan)
     cells = table.column(column)
     for position, cell in enumerate(cells):
         if cell.casefold() in _MISSING:
+            if may_be_missing:
+                continue
             missing = sum(other.casefold() in _MISSING for other in cells)
             others = f", as it is in {missing - 1} more" if missing > 1 else ""
             raise ValueError(f"{table.where(position)}: {column} is missing{others}. Fill in or remove such rows.")
@@ -35,6 +38,8 @@ def numbers(table: Table, column: str) -> Numbers:
 
 def measure_values(table: Table, name: str) -> Numbers:
     """Read a measure, refusing another scale than the one that a model will later be given."""
+    if name not in catalogue.MEASURES:
+        return _own_values(table, name)
     values = numbers(table, name)
     measure = catalogue.describe(name)
     low, high = sorted((measure.worst, measure.best))
@@ -46,6 +51,18 @@ def measure_values(table: Table, name: str) -> Numbers:
             "Rescale the column, or rename it if it is something else."
         )
     return values
+
+
+def _own_values(table: Table, column: str) -> Numbers:
+    """A measure of the user's may reach 1,000, as none of ours does, and then 1,234 could be read two ways."""
+    cells = table.column(column)
+    with_comma = [position for position, cell in enumerate(cells) if "," in cell]
+    if with_comma and all(_THOUSANDS.fullmatch(cells[position]) for position in with_comma):
+        raise ValueError(
+            f"{_quote(table, column, with_comma[0])}, where the comma may mark decimals or thousands. "
+            "Write decimal points, and no separator of thousands."
+        )
+    return numbers(table, column)
 
 
 def proportions(table: Table, column: str) -> Numbers:

@@ -1,17 +1,24 @@
 """Compare the systems of a scored corpus."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from heapq import nsmallest
+from itertools import product
 from statistics import fmean, stdev
+from typing import Any, NamedTuple
 
 from streamndr import catalogue
 from streamndr.scores import Scores
 from streamndr.study.corpus import Outcome
+from streamndr.study.fitting import measures_in
 from streamndr.study.pairs import Pair
+from streamndr.study.stored import REQUIRED, stored_outcomes
+from streamndr.study.tables import as_table, column_key
 
 CONFIDENCE = 0.95
+_FIELDS = ("system", "measure", "mean", "pairs", "failed", "against", "difference", "low", "high", "files")
 
 
 @dataclass
@@ -20,7 +27,11 @@ class System:
 
     name: str
     scored: list[tuple[Pair, Scores]] = field(default_factory=list)
-    failed: int = 0
+    failures: list[Pair] = field(default_factory=list)
+
+    @property
+    def failed(self) -> int:
+        return len(self.failures)
 
     def values(self, measure: str) -> list[float]:
         """Return the measure for each pair where it is defined."""
@@ -29,9 +40,9 @@ class System:
     def mean(self, measure: str) -> float:
         return _mean(self.values(measure))
 
-    def level_db(self) -> float:
-        """Return the mean level difference. A muted file has none."""
-        return _mean([scores.level_db for _, scores in self.scored if math.isfinite(scores.level_db)])
+    def facts(self, name: str) -> list[float]:
+        """Return an attribute of Scores for each pair where it is finite. A muted file has no `level_db`."""
+        return [value for _, scores in self.scored if math.isfinite(value := getattr(scores, name))]
 
     def worst(self, measure: str, count: int) -> list[tuple[Pair, float]]:
         """Return the pairs with the worst values. An undefined one is the worst of all."""
@@ -44,12 +55,14 @@ class System:
         return [(pair, scores[measure]) for pair, scores in nsmallest(count, self.scored, key=merit)]
 
     def by_clean_file(self, measure: str) -> dict[str, float]:
-        """Average the pairs of each clean file: one sentence in several noises is not several samples."""
-        found: dict[str, list[float]] = {}
+        """Average the pairs of each clean file: one sentence in several noises is not several samples.
+
+        A file that lacks some of its pairs is left out, or failing in the hardest noise would count as a gain.
+        """
+        found: dict[str, list[float]] = {pair.clean: [math.nan] for pair in self.failures}
         for pair, scores in self.scored:
-            if not math.isnan(scores[measure]):
-                found.setdefault(pair.clean, []).append(scores[measure])
-        return {clean: fmean(values) for clean, values in found.items()}
+            found.setdefault(pair.clean, []).append(scores[measure])
+        return {clean: mean for clean, values in found.items() if not math.isnan(mean := fmean(values))}
 
 
 @dataclass(frozen=True)
@@ -61,13 +74,102 @@ class Difference:
     files: int
 
 
+class Point(NamedTuple):
+    system: str
+    noise_removed_db: float
+    lost: float
+
+
+class Comparison:
+    """The systems of a corpus, whole and in each group of the columns `breakdown`."""
+
+    def __init__(
+        self, outcomes: Sequence[Outcome[Scores]], measures: Sequence[str], breakdown: Sequence[str] = ()
+    ) -> None:
+        self.measures, self.breakdown = tuple(measures), tuple(breakdown)
+        self.systems = systems(outcomes)
+        self.reference = next((system.name for system in self.systems if system.scored), None)
+        """The system that the others are compared with."""
+        members: dict[tuple[str, ...], list[Outcome[Scores]]] = {}
+        for outcome in outcomes if breakdown else ():
+            members.setdefault(group_of(outcome.pair, breakdown), []).append(outcome)
+        places = {system.name: place for place, system in enumerate(self.systems)}
+        self.groups = {
+            labels: sorted(systems(members[labels]), key=lambda system: places[system.name])
+            for labels in _in_order(list(members))
+        }
+
+    def changes(self, compared: Sequence[System], measure: str) -> dict[str, Difference]:
+        """Return the differences from the reference, for `systems` or for one of the `groups`."""
+        scored = [system for system in compared if system.scored]
+        if len(scored) < 2 or scored[0].name != self.reference:
+            return {}
+        return dict(zip((system.name for system in scored[1:]), differences(scored, measure), strict=True))
+
+    def trade_off(self) -> list[Point]:
+        """Return how much less noise each system leaves than the reference does, and how much speech it loses."""
+        if not {"noise_db", "lost"} <= set(self.measures) or not (changes := self.changes(self.systems, "noise_db")):
+            return []
+        removed = {self.reference: 0.0} | {name: -change.mean for name, change in changes.items()}
+        points = (Point(one.name, removed[one.name], one.mean("lost")) for one in self.systems if one.scored)
+        return [point for point in points if math.isfinite(point.noise_removed_db + point.lost)]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a record for each group, system and measure."""
+        records = []
+        for labels, compared in (self.groups or {(): self.systems}).items():
+            group = dict(zip(self.breakdown, map(_as_number, labels), strict=True))
+            changes = {name: self.changes(compared, name) for name in self.measures}
+            for system, name in product(compared, self.measures):
+                own = system.name, name, system.mean(name), len(system.values(name)), system.failed
+                paired: tuple[Any, ...] = (None,) * (len(_FIELDS) - len(own))
+                if change := changes[name].get(system.name):
+                    mean, margin, files = astuple(change)
+                    paired = self.reference, mean, mean - margin, mean + margin, files
+                records.append(group | dict(zip(_FIELDS, own + paired, strict=True)))
+        return records
+
+
+def compare(
+    rows: Any, measures: str | Iterable[str] | None = None, *, breakdown: str | Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    """Compare the systems in the rows of `batch`, given as a list, a DataFrame or a file.
+
+    Return a record for each system and measure, in each group of the columns `breakdown`. It has the `mean`, and the
+    paired `difference` from the first system with its 95% interval, from `low` to `high`.
+    """
+    table = as_table(rows, REQUIRED)
+    titles = check_breakdown(breakdown.split(",") if isinstance(breakdown, str) else breakdown)
+    if measures is None:
+        measures = sorted(measures_in(table, titles) + ["predicted"] * table.has("predicted"), key=table.index)
+    names = [name.strip() for name in (measures.split(",") if isinstance(measures, str) else measures)]
+    return Comparison(stored_outcomes(table, names, titles), names, titles).records()
+
+
+def check_breakdown(titles: Iterable[str], available: Iterable[str] | None = None) -> list[str]:
+    """Return the columns as the pairs spell them, and refuse any that cannot split a comparison."""
+    titles = list(dict.fromkeys(title.strip() for title in titles))
+    known = {column_key(title): title for title in (titles if available is None else available)}
+    for title in titles:
+        if column_key(title) in _FIELDS:
+            raise ValueError(f"A comparison has a column {title} of its own, so it cannot be split by one.")
+        if column_key(title) not in known:
+            instead = f"They have: {', '.join(known.values())}." if known else "Name one in --match or in a manifest."
+            raise ValueError(f"The pairs have no column {title} to break down by. {instead}")
+    return [known[column_key(title)] for title in titles]
+
+
+def group_of(pair: Pair, breakdown: Sequence[str]) -> tuple[str, ...]:
+    return tuple(str(pair.carried[title]) for title in breakdown)
+
+
 def systems(outcomes: Iterable[Outcome[Scores]]) -> list[System]:
     """Gather outcomes by system, in order of appearance."""
     found: dict[str, System] = {}
     for outcome in outcomes:
         system = found.setdefault(outcome.pair.system, System(outcome.pair.system))
         if outcome.value is None:
-            system.failed += 1
+            system.failures.append(outcome.pair)
         else:
             system.scored.append((outcome.pair, outcome.value))
     return list(found.values())
@@ -77,16 +179,34 @@ def differences(compared: Sequence[System], measure: str) -> list[Difference]:
     """Return each later system's difference from the first, over the clean files that all of them scored."""
     first, *others = (system.by_clean_file(measure) for system in compared)
     common = [clean for clean in first if all(clean in other for other in others)]
-    return [_difference([other[clean] - first[clean] for clean in common]) for other in others]
+    return [difference([other[clean] - first[clean] for clean in common]) for other in others]
 
 
-def _difference(changes: list[float]) -> Difference:
+def difference(changes: list[float]) -> Difference:
     from scipy.special import stdtrit
 
     count, margin = len(changes), math.nan
     if count > 1:
         margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * stdev(changes) / math.sqrt(count)
     return Difference(_mean(changes), margin, count)
+
+
+def _in_order(groups: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Numbers rise, so that 5 dB comes before 10. Other labels keep the order in which they came."""
+    ranks = [{label: rank for rank, label in enumerate(dict.fromkeys(column))} for column in zip(*groups, strict=True)]
+
+    def place(label: str, rank: dict[str, int]) -> tuple[bool, float]:
+        number = _as_number(label)
+        return (True, rank[label]) if isinstance(number, str) else (False, number)
+
+    return sorted(groups, key=lambda labels: tuple(map(place, labels, ranks)))
+
+
+def _as_number(label: str) -> str | float:
+    """Read -5 and 2.5 as numbers, but leave an id such as 007 alone."""
+    if not re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", label, re.ASCII):
+        return label
+    return float(label) if float(label) % 1 else int(float(label))
 
 
 def _mean(values: list[float]) -> float:

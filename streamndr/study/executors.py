@@ -4,47 +4,61 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
+from typing import Any, NoReturn
+
+from streamndr.audio.command import stop_commands
 
 _CONNECT_SECONDS = 10
+_GRACE_SECONDS = 1
+_MOST_ON_WINDOWS = 61
 
 
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class WorkersLostError(OSError):
+    """The run cannot go on, though the rows so far are good."""
 
 
-@contextmanager
-def thread_pool(workers: int | None = None) -> Iterator[Executor]:
-    """Yield threads, which are safe in any program. Work that has not started is dropped on the way out."""
-    pool = ThreadPoolExecutor(workers or core_count())
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
+def can_fork() -> bool:
+    """Forked workers inherit the loaded kernel and start at once, but a fork is safe only without threads."""
+    return sys.platform == "linux" and threading.active_count() == 1
 
 
 @contextmanager
-def forked_pool(workers: int) -> Iterator[Executor]:
-    """Yield processes that inherit the loaded kernel. Only a program without threads may use it."""
+def process_pool(workers: int) -> Iterator[Executor]:
+    """Yield processes, which share no GIL."""
     others = set(multiprocessing.active_children())
-    pool = _KillablePool(workers, multiprocessing.get_context("fork"), initializer=_follow_parent)
+    context = multiprocessing.get_context("fork" if can_fork() else "spawn")
+    workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
+    pool = _KillablePool(workers, context, initializer=_follow_parent)
     try:
         yield pool
     except BrokenProcessPool:
-        raise ChildProcessError("A worker was killed, perhaps for lack of memory. Try fewer --jobs.") from None
+        raise WorkersLostError(
+            "A worker was killed, by an enhancer's crash or for lack of memory. If memory, try fewer --jobs."
+        ) from None
     except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
+        _stop(set(multiprocessing.active_children()) - others)
         raise
     finally:
         pool.shutdown()
+
+
+def _stop(workers: set[multiprocessing.process.BaseProcess]) -> None:
+    """Give the workers a moment to end their commands. One that is stuck in compiled code cannot."""
+    for worker in workers:
+        worker.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for worker in workers:
+        wait([worker.sentinel], max(0, deadline - time.monotonic()))
+        worker.kill()
 
 
 class _KillablePool(ProcessPoolExecutor):
@@ -58,13 +72,20 @@ class _KillablePool(ProcessPoolExecutor):
 def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # What an enhancer prints must not land among the rows.
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+
+    def end(*_: object) -> NoReturn:
+        stop_commands()
+        os._exit(1)
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            os._exit(1)
+            end()
 
+    signal.signal(signal.SIGTERM, end)
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -73,6 +94,7 @@ def dask_cluster(address: str) -> Iterator[Executor]:
     """Yield the workers of a running Dask scheduler."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError:
         raise ImportError('--scheduler needs Dask. In the streamndr folder, run: pip install ".[dask]"') from None
     # Dask logs a traceback for each failure that it also raises.
@@ -87,7 +109,27 @@ def dask_cluster(address: str) -> Iterator[Executor]:
         except TimeoutError:
             raise ConnectionError(f"The Dask scheduler at {address} has no workers. Start some first.") from None
         try:
-            # Files change between runs, so Dask must not reuse a task's earlier result.
-            yield client.get_executor(pure=False)
-        except (CancelledError, KilledWorker):
-            raise ConnectionError(f"The Dask cluster at {address} stopped working. See its logs.") from None
+            yield _Cluster(client, address)
+        except (CancelledError, KilledWorker, CommClosedError):
+            raise WorkersLostError(f"The Dask cluster at {address} stopped working. See its logs.") from None
+
+
+class _Cluster(Executor):
+    """Dask's own executor would wait for ever for a new worker to replace the last."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+
+    def map(self, fn: Callable[..., Any], *iterables: Iterable[Any], **_: Any) -> Iterator[Any]:
+        # Files change between runs, so Dask must not reuse a task's earlier result.
+        futures = deque(self._client.map(fn, *map(list, iterables), pure=False))
+        return (self._result(futures.popleft()) for _ in range(len(futures)))
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            with suppress(TimeoutError):
+                return future.result(timeout=1)
+            try:
+                self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+            except TimeoutError:
+                raise WorkersLostError(f"The Dask cluster at {self._address} has lost its last worker.") from None

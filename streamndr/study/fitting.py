@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,16 +35,17 @@ def fit(
     k_frames: int | None = None,
     l_frames: int | None = None,
     snr_u_db: float | None = None,
+    gain_db: float | Literal["auto"] | None = None,
 ) -> Model:
-    """Fit words correct to `measures` by least squares, and validate by leaving out one treatment at a time.
+    """Fit words correct to any numeric columns by least squares, and validate by leaving out one treatment at a time.
 
-    `table` is a CSV file, the rows that `batch` returns, a mapping of columns or a DataFrame, and `target`
+    `table` is a file, the rows that `batch` returns, a mapping of columns or a DataFrame, and `target`
     is its column of listeners' scores. Each row is a treatment, unless `by` names columns: rows that agree
-    in those are averaged. The last three say how the measures were scored, where the table does not.
+    in those are averaged. The last four say how the measures were scored, where the table does not.
     """
-    given = {"k_frames": k_frames, "l_frames": l_frames, "snr_u_db": snr_u_db}
-    names = catalogue.select(measures, streaming=False)
-    [result] = fit_each(as_table(table, [target]), [names], target, [by] if isinstance(by, str) else by, given)
+    given = {"k_frames": k_frames, "l_frames": l_frames, "snr_u_db": snr_u_db, "gain_db": gain_db}
+    read = as_table(table, [target])
+    [result] = fit_each(read, [predictor_names(read, measures)], target, [by] if isinstance(by, str) else by, given)
     return result.model
 
 
@@ -57,7 +58,7 @@ def fit_each(
     breakdown: str | None = None,
 ) -> list[Fit]:
     """Fit each combination of measures to the table, then to each group of the column `breakdown` apart."""
-    windows = _windows(table, given)
+    windows, finds_gain = windows_of(table, given), _finds_gain(table, given.get("gain_db"))
     names = dict.fromkeys(name for combination in combinations for name in combination)
     if column_key(target) in map(column_key, names):
         raise ValueError(f"{target} cannot be both the target and a measure that predicts it.")
@@ -84,27 +85,43 @@ def fit_each(
                 r=result.r,
                 sigma_e=result.sigma_e,
                 treatments=len(observed),
+                finds_gain=finds_gain,
                 **windows,
             )
             fits.append(Fit(model, result, group))
     return fits
 
 
-def measures_in(table: Table, target: str) -> list[str]:
-    """Return the measures that the table has a column for.
+def predictor_names(table: Table, names: str | Iterable[str]) -> tuple[str, ...]:
+    """Spell a measure's column as the catalogue does, and leave any other column's name as it was given."""
+    ours = {column_key(name): name for name in catalogue.MEASURES}
+    found: list[str] = []
+    for name in map(str.strip, names.split(",") if isinstance(names, str) else names):
+        found += catalogue.select(name, streaming=False) if name == "all" else [ours.get(column_key(name), name)]
+    if not found:
+        raise ValueError(f"No predictor was named. {table.name} has: {', '.join(table.header)}.")
+    return tuple({column_key(name): name for name in found}.values())
+
+
+def measures_in(table: Table, other_uses: Iterable[str]) -> list[str]:
+    """Return the measures that the table has a column for, less the columns that have `other_uses`.
 
     A listening test's `snr` is usually the mixing ratio of its conditions. Whole decibels tell it apart.
     """
-    found = [name for name in catalogue.MEASURES if table.has(name) and column_key(name) != column_key(target)]
+    taken = set(map(column_key, other_uses))
+    found = [name for name in catalogue.MEASURES if table.has(name) and column_key(name) not in taken]
     if "snr" in found:
         try:
-            is_condition = not (columns.measure_values(table, "snr") % 1).any()
+            values = columns.numbers(table, "snr", may_be_missing=True)
+            is_condition = not np.nansum(values % 1) or bool((np.abs(values) > 1.1).any())
         except ValueError:
             is_condition = True
         if is_condition:
             found.remove("snr")
     if not found:
-        raise ValueError(f"{table.name} has no column of a measure, such as ndr. Run `streamndr batch` on it first.")
+        raise ValueError(
+            f"{table.name} has no column of a measure, such as ndr. Run `streamndr batch` on it, or give -m."
+        )
     return found
 
 
@@ -139,7 +156,21 @@ def predictors(means: dict[str, Numbers], place: str) -> Numbers:
     return stacked
 
 
-def _windows(table: Table, given: dict[str, Any]) -> dict[str, Any]:
+def _finds_gain(table: Table, given: float | str | None) -> bool:
+    """Tell whether a volume setting was undone in any row, so that the model must see its measures that way too."""
+    # In a table from before `judged`, a column gain_db can only be a condition of the user's.
+    is_recorded = table.has("gain_db") and table.has("judged")
+    was_undone = is_recorded and bool(columns.numbers(table, "gain_db").any())
+    if given is None:
+        return was_undone
+    if isinstance(given, str) and given != "auto":
+        raise ValueError(f'gain_db must be "auto" or a number, not {given!r}.')
+    if is_recorded and given != "auto" and (columns.numbers(table, "gain_db") != given).any():
+        raise ValueError(f"{table.name} was not scored with a gain of {given:g} dB, as its gain_db shows.")
+    return given == "auto"
+
+
+def windows_of(table: Table, given: dict[str, Any]) -> dict[str, Any]:
     """Return K, L and SNR_U from the columns that `batch` adds, or else as given, or else the defaults."""
     known: Any = {name: given[name] for name in WINDOW_OPTIONS if given.get(name) is not None}
     for name in filter(table.has, WINDOW_OPTIONS):

@@ -1,22 +1,20 @@
-"""Which files to score against which: from folders, or from a manifest."""
+"""Which files to score against which: from folders, wav.scp lists or a manifest."""
 
 import os
 import re
-import unicodedata
+import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from streamndr.saving import FilePath
-from streamndr.study.tables import Table, column_key, read_table
+from streamndr.study.listings import AUDIO_NAME, Listing, is_scp, list_audio
+from streamndr.study.matching import Matcher, compile_pattern
+from streamndr.study.tables import Table, as_table, column_key
+from streamndr.study.trial import Trial
 
-# Corpora keep transcripts and labels beside their audio. Formats that cannot be read are listed too,
-# so that they are reported instead of passed over.
-_AUDIO_NAME = re.compile(
-    r"(.+)\.(aac|aif[cf]?|amr|au|caf|flac|m4a|mka|mp[234]|nist|og[ag]|opus|pcm|raw|rf64|snd|sph|voc|w64|wave?"
-    r"|webm|wma|wv[12]?)",
-    re.IGNORECASE | re.DOTALL,
-)
+PAIR_COLUMNS = ("clean", "processed")
 
 
 @dataclass(frozen=True)
@@ -28,24 +26,65 @@ class Pair:
     processed: str
     folder: str
     """What the two are relative to. It is absolute, since a worker may run elsewhere."""
-    carried: Mapping[str, str] = field(default_factory=dict)
-    """A manifest's other columns."""
+    carried: Mapping[str, str | float] = field(default_factory=dict)
+    """Further columns: a manifest's others, a pattern's groups, or the noise that was mixed in."""
     error: str | None = None
     """Why it cannot be scored, where that is known already."""
+    trial: Trial | None = None
+    """In a tuning run, how the processed signal is made from the files."""
 
-    def paths(self) -> tuple[Path, Path]:
-        return _locate(self.folder, self.clean), _locate(self.folder, self.processed)
+    @property
+    def label(self) -> str:
+        """What to call it in a message."""
+        if self.processed and not self.trial:
+            return self.processed
+        return f"{self.file or 'a row'} in {self.system or 'the manifest'}"
+
+    @property
+    def file(self) -> str:
+        """What tells it from the other pairs of its system."""
+        noise, snr_db = self.carried.get("noise", ""), self.carried.get("snr_db", "")
+        return self.processed or self.clean + ("" if "" in (noise, snr_db) else f" with {noise} at {snr_db} dB")
+
+    def paths(self) -> tuple[Path, ...]:
+        """Return the files that it names, clean first."""
+        return tuple(_locate(self.folder, name) for name in (self.clean, self.processed) if name)
+
+    def files(self) -> tuple[Path, ...]:
+        """Return `paths`, refusing any that a worker could wait on for ever."""
+        paths = self.paths()
+        for path in paths:
+            if stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+                raise ValueError(f"{path} is a pipe or a device. A corpus must be files.")
+        return paths
 
 
-def find_pairs(source: FilePath, processed: Sequence[FilePath], system: str | None = None) -> list[Pair]:
-    """Pair a clean folder with processed folders, or read a manifest, whose column `system` names systems."""
+def find_pairs(
+    source: Any,
+    processed: Sequence[FilePath],
+    system: str | None = None,
+    match: str | re.Pattern[str] | None = None,
+    *,
+    may_lack_processed: bool = False,
+) -> list[Pair]:
+    """Pair a clean folder with processed folders, or read a manifest. The column `system` names the systems."""
     if processed:
-        if system:
-            raise ValueError("--by names a column of a manifest. With folders, each folder is a system.")
-        return _from_folders(Path(source), [Path(folder) for folder in processed])
-    if Path(source).is_dir():
-        raise ValueError(f"{source} is a folder. Name one or more processed folders after it.")
-    return from_manifest(read_manifest(source), system)
+        pattern = None if match is None else compile_pattern(match)
+        if system and not (pattern and system in pattern.groupindex):
+            raise ValueError("--by names a manifest's column or a group of --match. Otherwise each folder is a system.")
+        return _from_listings(Path(source), list(map(Path, processed)), pattern, system or "system")
+    if match is not None:
+        raise ValueError("--match pairs the files of folders. Name a clean folder and a processed one.")
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if path.is_dir() or is_scp(path) or AUDIO_NAME.fullmatch(path.name):
+            if not may_lack_processed:
+                raise ValueError(f"{path} is speech alone. Name processed folders after it, or give --enhancer.")
+            files = _originals(path).values() if path.is_dir() or is_scp(path) else [[str(path)]]
+            return [Pair("", file, "", str(Path.cwd())) for names in files for file in names]
+    elif isinstance(source, list | tuple) and all(isinstance(row, list | tuple | str | os.PathLike) for row in source):
+        source = list(map(_as_row, source))
+    return from_manifest(as_table(source, PAIR_COLUMNS[: 1 if may_lack_processed else 2]), system)
 
 
 def audio_paths(pairs: Iterable[Pair]) -> Iterator[Path]:
@@ -53,32 +92,36 @@ def audio_paths(pairs: Iterable[Pair]) -> Iterator[Path]:
     return (path for pair in pairs for path in pair.paths())
 
 
-def read_manifest(path: FilePath, *required: str) -> Table:
-    """Read a table of pairs, which must have any `required` columns too."""
-    return read_table(path, ["clean", "processed", *required])
-
-
 def from_manifest(table: Table, system: str | None = None) -> list[Pair]:
     """Return a pair for each row. With no column of systems, a system is a folder of processed files."""
-    manifest = Path(table.name).absolute()
-    cleans, processeds = table.column("clean"), table.column("processed")
+    manifest = (table.path or Path("processed")).absolute()
+    cleans = table.column("clean")
+    processeds = table.column("processed") if table.has("processed") else [""] * len(cleans)
     if system or table.has("system"):
         systems = table.labels(system or "system")
     else:
         folders = (PurePosixPath(name.replace("\\", "/")).parent for name in processeds)
         systems = [str(folder) if folder.name else manifest.stem for folder in folders]
-    own = {"clean", "processed", "system"} if column_key(system or "system") == "system" else {"clean", "processed"}
+    own = {*PAIR_COLUMNS, "system"} if column_key(system or "system") == "system" else set(PAIR_COLUMNS)
     others: dict[str, int] = {}
     for index, title in enumerate(table.header):
         if column_key(title) not in own and (title or any(row.cells[index] for row in table.rows)):
             others[title if title and title not in others else f"{title or 'column'}_{index + 1}"] = index
 
-    pairs = []
+    pairs, needs_processed = [], table.has("processed")
     for row, name, clean, processed in zip(table.rows, systems, cleans, processeds, strict=True):
         carried = {title: row.cells[index] for title, index in others.items()}
-        error = None if clean and processed else f"Line {row.number} names no {'processed' if clean else 'clean'} file."
+        lacking = "clean" if not clean else "processed" if needs_processed and not processed else None
+        error = lacking and f"{table.row_word.capitalize()} {row.number} names no {lacking} file."
         pairs.append(Pair(name, clean, processed, str(manifest.parent), carried, error))
     return pairs
+
+
+def _as_row(files: Any) -> dict[str, Any]:
+    files = files if isinstance(files, list | tuple) else [files]
+    if len(files) > len(PAIR_COLUMNS) or not all(isinstance(file, str | os.PathLike) for file in files):
+        raise TypeError("Each item must be a (clean, processed) pair of paths. For arrays, use streamndr.score_many.")
+    return dict(zip(PAIR_COLUMNS, files, strict=False))
 
 
 def _locate(folder: str, name: str) -> Path:
@@ -87,65 +130,31 @@ def _locate(folder: str, name: str) -> Path:
     return Path(folder, name.replace("\\", "/")) if "\\" in name and not path.exists() else path
 
 
-def _from_folders(clean: Path, processed: list[Path]) -> list[Pair]:
-    for folder in (clean, *processed):
-        if not folder.exists():
-            raise FileNotFoundError(f"There is no folder {folder}.")
-        if not folder.is_dir():
-            raise NotADirectoryError(f"{folder} is not a folder. For one pair of files, use `streamndr score`.")
-    places = [folder.resolve() for folder in processed]
+def _originals(clean: Path, other_roots: Sequence[Path] = ()) -> Listing:
+    if not (found := list_audio(clean, other_roots)):
+        raise ValueError(f"There are no audio files in {clean}.")
+    return found
+
+
+def _from_listings(clean: Path, processed: list[Path], pattern: re.Pattern[str] | None, by: str) -> list[Pair]:
+    places = [source.resolve() for source in processed]
     if len(set(places)) < len(places):
         raise ValueError("A processed folder is named twice. Name each once.")
-    names = [Path(os.path.abspath(folder)).name for folder in processed]  # noqa: PTH100 (links keep their name)
+    names = list(map(_system_name, processed))
     systems = names if len(set(names)) == len(names) else list(map(str, processed))
 
-    roots = {clean.resolve(), *places}
-    originals = _audio_by_stem(clean, roots)
-    if not originals:
-        raise ValueError(f"There are no audio files in {clean}.")
-    here = str(Path.cwd())
+    roots, here = [clean.resolve(), *places], str(Path.cwd())
+    matcher = Matcher(_originals(clean, roots), pattern)
+    titles = [title for title in (pattern.groupindex if pattern else ()) if title != "system"]
     pairs = []
-    for system, folder in zip(systems, processed, strict=True):
-        outputs = _audio_by_stem(folder, roots)
-        for stem in sorted(originals.keys() | outputs.keys()):
-            for original, output, error in _match(originals.get(stem, []), outputs.get(stem, [])):
-                pairs.append(Pair(system, original, output, here, error=error))
+    for system, source in zip(systems, processed, strict=True):
+        for original, output, error, columns in matcher.matches(list_audio(source, roots)):
+            within = columns.get(by)
+            name = system if not within else within if len(systems) == 1 else f"{system}/{within}"
+            pairs.append(Pair(name, original, output, here, {title: columns.get(title, "") for title in titles}, error))
     return pairs
 
 
-def _match(originals: list[str], outputs: list[str]) -> Iterator[tuple[str, str, str | None]]:
-    """Pair files of one stem. Where a side has several, as a.wav and a.mp3, the suffix must settle it."""
-    if len(originals) == len(outputs) == 1:
-        yield originals[0], outputs[0], None
-        return
-    unmatched = list(outputs)
-    unsettled = "Several files differ only in their suffix, and none has this one's. Keep one of each."
-    for original in originals:
-        twin = next((name for name in unmatched if Path(name).suffix == Path(original).suffix), None)
-        if twin:
-            unmatched.remove(twin)
-            yield original, twin, None
-        else:
-            yield original, "", unsettled if outputs else "No processed file has this name."
-    for output in unmatched:
-        yield "", output, unsettled if originals else "No clean file has this name."
-
-
-def _audio_by_stem(root: Path, roots: set[Path]) -> dict[tuple[str, ...], list[str]]:
-    """Find audio by its path below `root`, less its suffix. One root inside another is no part of it."""
-    found: dict[tuple[str, ...], list[str]] = {}
-
-    def visit(folder: Path, below: tuple[str, ...], closed: set[Path]) -> None:
-        with os.scandir(folder) as listing:
-            entries = sorted((entry for entry in listing if not entry.name.startswith(".")), key=lambda e: e.name)
-        for entry in entries:
-            # macOS spells accents in file names another way.
-            name = unicodedata.normalize("NFC", entry.name)
-            if entry.is_dir():
-                if (place := Path(entry).resolve()) not in closed:
-                    visit(Path(entry), (*below, name), closed | {place})
-            elif audio := _AUDIO_NAME.fullmatch(name):
-                found.setdefault((*below, audio[1]), []).append(entry.path)
-
-    visit(root, (), roots)
-    return found
+def _system_name(source: Path) -> str:
+    path = Path(os.path.abspath(source))  # noqa: PTH100 (links keep their name)
+    return path.name if not is_scp(path) else path.parent.name if path.stem == "wav" else path.stem

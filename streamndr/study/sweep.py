@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from streamndr.study.columns import Numbers
 from streamndr.study.corpus import Outcome
 from streamndr.study.fitting import check_target, predictors
 from streamndr.study.logistic import regress
-from streamndr.study.pairs import from_manifest
+from streamndr.study.pairs import Pair, from_manifest
 from streamndr.study.tables import Table
 
 K_GRID = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 160, 192, 224, 256)
@@ -46,7 +45,8 @@ class Sweep:
         self.partners = tuple(name for name in named if name != "ndr")
         if not self.partners:
             raise ValueError("NDR is in every model of a sweep. Name its partners, as in -m c_short,stoi.")
-        options = {**options, "measures": self.partners}
+        # With NDR among the measures, a volume setting is undone just as `batch` undoes it.
+        options = {**options, "measures": (*self.partners, "ndr")}
         resolve(options, streaming=False)
         self.scorer = GridScorer(self.partners, {**options, "channel": channel, "trim": trim})
         self.pairs = from_manifest(table)
@@ -89,7 +89,8 @@ class GridScorer:
     partners: tuple[str, ...]
     arguments: dict[str, Any]
 
-    def __call__(self, clean: Path, processed: Path) -> Numbers:
+    def __call__(self, pair: Pair) -> Numbers:
+        clean, processed = pair.files()
         scores, grid = score_with_ndr_grid(clean, processed, K_GRID, SNR_U_GRID, **self.arguments)
         if undefined := [name for name in self.partners if np.isnan(scores[name])]:
             raise ValueError(f"{undefined[0]} is undefined for this pair. Remove the row.")

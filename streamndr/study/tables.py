@@ -1,30 +1,21 @@
 """Manifests and score tables, as spreadsheets save them."""
 
 import csv
-import io
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 from streamndr.saving import FilePath
+from streamndr.study import table_files
+from streamndr.study.table_files import Row, cells_as_text, delimited_rows
 
-_DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
 _SUMMARY_LABEL = re.compile(r"((grand|overall) )?(totals?|sum|means?|average|avg|overall):?", re.IGNORECASE)
-_GUARDED_FORMULA = re.compile(r"^'(?=\s*[-=+@])")
-
-
-@dataclass(frozen=True)
-class Row:
-    """One row's cells, as many as the header has."""
-
-    number: int
-    """Its line in the file, or its position from 1 in a table that was passed from Python."""
-    cells: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -34,15 +25,16 @@ class Table:
     name: str
     header: tuple[str, ...]
     rows: tuple[Row, ...]
+    """Each has as many cells as the header."""
     row_word: str = "line"
+    path: Path | None = None
 
     def has(self, column: str) -> bool:
         return column_key(column) in map(column_key, self.header)
 
     def index(self, column: str) -> int:
+        _require([column], self.header, self.name)
         found = [i for i, title in enumerate(self.header) if column_key(title) == column_key(column)]
-        if not found:
-            raise ValueError(_no_such_column(self.name, column, self.header))
         if len(found) > 1:
             raise ValueError(f"{self.name} has {len(found)} columns named {column}. Rename all but one.")
         return found[0]
@@ -74,73 +66,90 @@ def column_key(title: str) -> str:
 
 
 def read_table(path: FilePath, required: Sequence[str]) -> Table:
-    """Read delimited text. Its header is the row near the top with the `required` columns."""
-    name = str(path)
-    try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            text = file.read()
-    except UnicodeDecodeError:
-        raise ValueError(f'{name} is not UTF-8 text. Save the table as "CSV UTF-8".') from None
-    try:
-        header, records = _split_at_header(text, required, name)
-        rows = [_fitted(record, header, name) for record in records if _is_data(record, header)]
-    except csv.Error as error:
-        raise ValueError(f"{name} is not a well-formed table: {error}. Look for a stray quote.") from None
-    if not rows:
-        raise ValueError(f"{name} has a header but no rows.")
-    if _SUMMARY_LABEL.fullmatch(label := next(filter(None, rows[-1].cells))):
-        raise ValueError(f"{name}, line {rows[-1].number}: {label} looks like a summary row. Remove or rename it.")
-    return Table(name, header, tuple(rows))
+    """Read a workbook, JSON or delimited text, as the suffix says. It must have the `required` columns."""
+    name, suffix = str(path), Path(path).suffix.lower()
+    if suffix in table_files.WORKBOOKS:
+        table = _from_sheets(table_files.sheets(Path(path)), required, name)
+    elif not (text := table_files.read_text(Path(path))).strip():
+        raise ValueError(f"{name} is empty.")
+    elif suffix in table_files.JSON:
+        row_word = "row" if text.lstrip().startswith("[") else "line"
+        table = _from_objects(table_files.json_objects(text, name), name, row_word)
+    else:
+        table = _from_delimited(text, required, name)
+    return _checked(replace(table, path=Path(path)), required)
 
 
 def as_table(source: Any, required: Sequence[str]) -> Table:
     """Take a file, a list of rows as mappings, a mapping of columns, a DataFrame or a structured array."""
-    if isinstance(source, str) or hasattr(source, "__fspath__"):
+    if isinstance(source, str | os.PathLike):
         return read_table(source, required)
+    if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
+        return _checked(_from_objects(dict(enumerate(source, 1)), "The table", "row"), required)
     if titles := getattr(getattr(source, "dtype", None), "names", None):
         columns = {title: source[title] for title in titles}
     elif hasattr(source, "keys"):
         columns = dict(source)
-    elif isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
-        titles = dict.fromkeys(title for row in source for title in row)
-        columns = {title: [row.get(title) for row in source] for title in titles}
     else:
         raise TypeError(f"A table is a file, a list of rows or a mapping of columns, not {type(source).__name__}.")
     if len({len(column) for column in columns.values()}) > 1:
         raise ValueError("The table's columns differ in length.")
-    rows = (
-        Row(number, tuple("" if cell is None else str(cell).strip() for cell in cells))
-        for number, cells in enumerate(zip(*columns.values(), strict=True), 1)
-    )
-    return Table("The table", tuple(map(str, columns)), tuple(rows), row_word="row")
+    rows = (Row(number, cells_as_text(cells)) for number, cells in enumerate(zip(*columns.values(), strict=True), 1))
+    return _checked(Table("The table", tuple(map(str, columns)), tuple(rows), "row"), required)
 
 
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-    for cells in reader:
-        # The apostrophe is the one that `batch` writes to keep a spreadsheet from running a name.
-        yield Row(reader.line_num, tuple(_GUARDED_FORMULA.sub("", cell.strip()) for cell in cells))
+def _checked(table: Table, required: Sequence[str]) -> Table:
+    if not table.rows:
+        raise ValueError(f"{table.name} has no rows.")
+    _require(required, table.header, table.name)
+    return table
 
 
-def _split_at_header(text: str, required: Sequence[str], name: str) -> tuple[tuple[str, ...], Iterator[Row]]:
-    """Return the header and the rows below it, cut at whichever delimiter shows the required columns."""
-    wanted = set(map(column_key, required))
-    tops = {d: list(islice(_records(text, d, strict=False), _HEADER_WITHIN_ROWS)) for d in _DELIMITERS}
+def _from_objects(objects: Mapping[int, Mapping[str, Any]], name: str, row_word: str) -> Table:
+    titles = dict.fromkeys(title for row in objects.values() for title in row)
+    rows = (Row(number, cells_as_text([row.get(title) for title in titles])) for number, row in objects.items())
+    return Table(name, tuple(map(str, titles)), tuple(rows), row_word)
 
-    def likeness(place: tuple[str, int]) -> tuple[bool, int, int]:
-        titles = [column_key(cell) for cell in tops[place[0]][place[1]].cells if cell]
-        # A title above the header may name a column too, but it is narrower.
-        return len(titles) > 1, len(wanted.intersection(titles)), len(titles)
 
-    places = [(delimiter, position) for delimiter, top in tops.items() for position in range(len(top))]
-    if not text.strip():
+def _from_delimited(text: str, required: Sequence[str], name: str) -> Table:
+    """Cut the text at whichever delimiter shows the required columns."""
+    try:
+        tops = {mark: _header(delimited_rows(text, mark, strict=False), required) for mark in table_files.DELIMITERS}
+        delimiter = max(tops, key=lambda mark: _likeness(tops[mark], required))
+        return _below(tops[delimiter], delimited_rows(text, delimiter, strict=True), required, name, "line")
+    except csv.Error as error:
+        raise ValueError(f"{name} is not a well-formed table: {error}. Look for a stray quote.") from None
+
+
+def _from_sheets(sheets: Mapping[str, list[Row]], required: Sequence[str], name: str) -> Table:
+    """Take the sheet that has the required columns."""
+    tops = {title: _header(rows, required) for title, rows in sheets.items() if rows}
+    if not tops:
         raise ValueError(f"{name} is empty.")
-    delimiter, position = max(places, key=likeness)
-    header = tops[delimiter][position].cells
-    for column in required:
-        if column_key(column) not in map(column_key, header):
-            raise ValueError(_no_such_column(name, column, header))
-    return header, islice(_records(text, delimiter, strict=True), position + 1, None)
+    wanted = set(map(column_key, required))
+    if len(fitting := [title for title, top in tops.items() if wanted <= set(map(column_key, top.cells))]) > 1:
+        raise ValueError(f"{name} has such a table on the sheets {' and '.join(fitting)}. Hide all but one.")
+    title = fitting[0] if fitting else max(tops, key=lambda title: _likeness(tops[title], required))
+    return _below(tops[title], sheets[title], required, name, "row")
+
+
+def _header(rows: Iterable[Row], required: Sequence[str]) -> Row:
+    return max(islice(rows, _HEADER_WITHIN_ROWS), key=lambda row: _likeness(row, required))
+
+
+def _likeness(row: Row, required: Sequence[str]) -> tuple[bool, int, int]:
+    titles = [column_key(cell) for cell in row.cells if cell]
+    # A title above the header may name a column too, but it is narrower.
+    return len(titles) > 1, len(set(map(column_key, required)).intersection(titles)), len(titles)
+
+
+def _below(header: Row, records: Iterable[Row], required: Sequence[str], name: str, row_word: str) -> Table:
+    _require(required, header.cells, name)
+    data = (record for record in records if record.number > header.number and _is_data(record, header.cells))
+    table = Table(name, header.cells, tuple(_fitted(record, header.cells, name) for record in data), row_word)
+    if table.rows and _SUMMARY_LABEL.fullmatch(label := next(filter(None, table.rows[-1].cells))):
+        raise ValueError(f"{table.where(-1)}: {label} looks like a summary row. Remove or rename it.")
+    return table
 
 
 def _is_data(record: Row, header: tuple[str, ...]) -> bool:
@@ -157,5 +166,7 @@ def _fitted(record: Row, header: tuple[str, ...], name: str) -> Row:
     return Row(record.number, (record.cells + ("",) * len(header))[: len(header)])
 
 
-def _no_such_column(name: str, column: str, header: Sequence[str]) -> str:
-    return f"{name} has no column {column}. It has: {', '.join(filter(None, header))[:300]}."
+def _require(columns: Iterable[str], header: Sequence[str], name: str) -> None:
+    for column in columns:
+        if column_key(column) not in map(column_key, header):
+            raise ValueError(f"{name} has no column {column}. It has: {', '.join(filter(None, header))[:300]}.")

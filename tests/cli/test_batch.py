@@ -24,12 +24,13 @@ def endless_manifest(folders):
 
 
 def test_rows_are_the_same_in_every_format_and_for_any_workers(folders, tmp_path):
-    expected = streamndr.batch(*folders)
-    assert commands.run("batch", *folders, "--format", "json", "-j", 1).json() == expected
-    result = commands.run("batch", *folders, "--format", "csv", "-j", 3, "-o", tmp_path / "rows.json")
+    expected, words = streamndr.batch(*folders), ("batch", *folders, "-m", "ndr,c_short")
+    assert commands.run(*words, "--format", "json", "-j", 1).json() == expected
+    result = commands.run(*words, "--format", "csv", "-j", 3, "-o", tmp_path / "rows.json")
     assert result.status == 0
     assert result.out.startswith(
-        "system,clean,processed,ndr,c_short,delay,locked,level_db,seconds,speech,bad_samples,error\n"
+        "system,clean,processed,ndr,c_short,delay,locked,level_db,seconds,speech,bad_samples,"
+        "skipped,inserted,judged,gain_db,error\n"
     )
     assert [float(row["ndr"]) for row in result.csv()] == [row["ndr"] for row in expected]
     assert json.loads((tmp_path / "rows.json").read_text()) == expected

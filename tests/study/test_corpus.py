@@ -63,7 +63,9 @@ def deaf_address():
 
 def test_a_dask_cluster_gives_the_same_rows(folders):
     with dask_cluster(workers=1) as cluster:
-        result = commands.run("batch", *folders, "--format", "json", "--scheduler", cluster.scheduler_address)
+        result = commands.run(
+            "batch", *folders, "-m", "ndr,c_short", "--format", "json", "--scheduler", cluster.scheduler_address
+        )
     assert result.status == 0
     assert result.json() == streamndr.batch(*folders)
 

@@ -35,7 +35,7 @@ def draw_fits(path: str, fits: Sequence[Fit]) -> None:
                     handletextpad=0,
                 )
             axes.axline((0, 0), slope=1, color="0.6", linewidth=1, zorder=0)
-            names = " + ".join(catalogue.describe(name).label for name in fit.model.measures)
+            names = " + ".join(map(_label, fit.model.measures))
             figures = f"r = {fit.regression.r:.3f}, $\\sigma_e$ = {fit.regression.sigma_e:.3f}"
             axes.set(
                 title=f"{names}\n{'pooled: ' if groups else ''}{figures}",
@@ -45,3 +45,7 @@ def draw_fits(path: str, fits: Sequence[Fit]) -> None:
                 ylim=(-2, 102),
                 aspect="equal",
             )
+
+
+def _label(name: str) -> str:
+    return catalogue.describe(name).label if name in catalogue.MEASURES else name_label(name)
