@@ -16,6 +16,8 @@ class Measure:
     """The class under `streamndr.measures` that computes it in the kernel."""
     worst: float = 0.0
     best: float = 1.0
+    bounded: bool = True
+    """Otherwise `worst` and `best` are only the ends of a display's scale, and values can lie far past them."""
     streaming: bool = True
     """It has a running value. Otherwise it scores whole signals only."""
     live: str | None = None
@@ -28,7 +30,7 @@ class Measure:
     band_field: str | None = None
     """The field of `Monitor.bands` that holds its value in each band."""
     grades: tuple[float, float] | None = None
-    """The values down to which it is good, and fair. None where that depends on the noise."""
+    """The worst values that are good, and fair. None where that depends on the noise."""
     in_pauses: bool = False
     """It judges the pauses, so its limit applies there too."""
     reference: str = "clean"
@@ -60,6 +62,10 @@ MEASURES = {
     for measure in (
         Measure("ndr", "NDR", "ndr.Ndr", **_LIKE_NDR),
         Measure("c_short", "Cshort-time", "correlation.Correlation", band_field="r2"),
+        Measure("lost", "Speech lost", "lost.Lost", worst=1.0, best=0.0, grades=(0.1, 0.2)),
+        Measure(
+            "noise_db", "Noise left", "noise.Noise", worst=0.0, best=-60.0, bounded=False, unit="dB", in_pauses=True
+        ),
         Measure("c_short_lp", "Cshort-time (12.5 Hz)", "correlation.LowPassedCorrelation"),
         Measure("c_time", "Ctime", "correlation.Correlation"),
         Measure("c_time_lp", "Ctime (12.5 Hz)", "correlation.LowPassedCorrelation"),
@@ -81,7 +87,7 @@ MEASURES = {
 }
 DEFAULT_MEASURES = {"clean": ("ndr", "c_short"), "noisy": ("ndr_estimate",)}
 """For each kind of reference."""
-COMMAND_MEASURES = DEFAULT_MEASURES | {"clean": ("ndr", "c_short")}
+COMMAND_MEASURES = DEFAULT_MEASURES | {"clean": ("ndr", "c_short", "lost", "noise_db")}
 """What the commands show unless they are told otherwise."""
 
 LIMITED_FACTS = ("skipped", "inserted", "judged", "delay", "level_db")

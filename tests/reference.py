@@ -22,6 +22,11 @@ IMPORTANCE = np.array([
     .0064, .0154, .0240, .0373, .0803, .0978, .0982, .0809, .0690, .0608, .0529, .0473, .0440, .0440, .0470,
     .0489, .0486, .0491, .0492, .0500, .0538, .0551, .0545, .0508, .0449,
 ])
+ANSI_EDGES = np.array([
+    100, 200, 300, 400, 510, 630, 770, 920, 1080, 1270, 1480, 1720, 2000, 2320, 2700, 3150, 3700, 4400, 5300, 6400,
+    7700, 8000,
+])
+ANSI_IMPORTANCE = np.array([.0103, .0261, .0419] + [.0577] * 14 + [.0460, .0343, .0226, .0110])
 # fmt: on
 EPS = np.finfo(float).eps
 
@@ -163,6 +168,10 @@ class Pair:
             case "stoi_live" | "estoi_live":
                 values, ends = self._live_segments(extended=name == "estoi_live")
                 return np.array([mean(values[(m - self.l < ends) & (ends <= m)]) for m in range(self.hops)])
+            case "lost":
+                return self._lost[0]
+            case "noise_db":
+                return self._noise_db[0]
         raise ValueError(f"{name} has no running value")
 
     def summary(self, name):
@@ -195,6 +204,10 @@ class Pair:
                 return mean(stoi_segments(x[kept], y[kept], extended=name == "estoi"))
             case "stoi_live" | "estoi_live":
                 return mean(self._live_segments(extended=name == "estoi_live")[0])
+            case "lost":
+                return self._lost[1]
+            case "noise_db":
+                return self._noise_db[1]
         raise ValueError(f"{name} is not a measure")
 
     @cached_property
@@ -206,17 +219,60 @@ class Pair:
         return sliding(squared_correlation, self.l, *self.bands)
 
     @cached_property
-    def active(self):
-        """Whether a fifth of each hop's window is speech."""
+    def speech(self):
+        """Whether each frame is speech."""
         energy = self.bands[0][:, 2:].sum(1)
         # Digital silence, and the frames that overlap it, say nothing about the room's noise.
         near_silence = sliding(np.any, 4, energy == 0)
         floor = earlier(np.min, 192, np.where(near_silence, np.inf, energy), np.inf)
+        return (energy > 4 * floor) & (energy > earlier(np.max, 384, energy, 0) / 10)
+
+    @cached_property
+    def active(self):
+        """Whether a fifth of each hop's window is speech."""
+        energy, length = self.bands[0][:, 2:].sum(1), min(self.k, self.l)
         peak, dip = earlier(np.max, 384, energy, 0), earlier(np.min, 64, energy, np.inf)
-        speech = (energy > 4 * floor) & (energy > peak / 10)
-        length = min(self.k, self.l)
-        enough = 5 * sliding(np.sum, length, speech) >= np.minimum(np.arange(self.hops) + 1, length)
+        enough = 5 * sliding(np.sum, length, self.speech) >= np.minimum(np.arange(self.hops) + 1, length)
         return enough & (np.maximum(peak, energy) > 4 * dip)
+
+    @cached_property
+    def wide(self):
+        return self._resampled(lambda samples, rate: scipy.signal.resample_poly(samples, 16_000, rate))
+
+    @cached_property
+    def _ansi_bands(self):
+        """Both signals' power in each band that the rates reach into. The frames are 2 ms before the paper's."""
+        hertz = np.arange(257)[:, None] * 16_000 / 512
+        inside = (ANSI_EDGES[:-1] <= hertz) & (hertz < ANSI_EDGES[1:]) & (ANSI_EDGES[:-1] < min(self.rates) / 2)
+        windowed = (frames(np.r_[np.zeros(32), s], 512, 128)[: self.hops] * hann(512) for s in self.wide)
+        return [np.abs(np.fft.rfft(s)) ** 2 @ inside for s in windowed]
+
+    @cached_property
+    def _lost(self):
+        """The running values and the summary."""
+        x, y = self._ansi_bands
+        peaks = recent_peaks(x * self.speech[:, None], self.speech)
+        audible = self.speech[:, None] & (x > peaks / 10**2.5) & (x > peaks.max(1, keepdims=True) / 1e6)
+        weights = audible * ANSI_IMPORTANCE * (ANSI_EDGES[1:] <= min(self.rates) / 2)
+        removed, first = 1.0 * (y < x / 10**1.5), first_words(x.sum(1), self.speech)
+
+        def share(start, stop):
+            return mean(removed[start:stop].ravel(), weights[start:stop].ravel())
+
+        running = [share(max(first[m], m + 1 - self.l), m + 1) for m in range(self.hops)]
+        return np.array(running), share(first[-1], self.hops)
+
+    @cached_property
+    def _noise_db(self):
+        """The running values and the summary."""
+        x, y = (bands.sum(1) for bands in self._ansi_bands)
+        first, running, level = first_words(x, self.speech), [], np.nan
+        for m, pauses in enumerate(pause_powers(x, y, self.speech)):
+            spoken = x[first[m] : m + 1][self.speech[first[m] : m + 1]]
+            if self.speech[m]:
+                level = mean(spoken) if len(spoken) <= 1250 else level + (x[m] - level) / 1250
+            running.append(np.mean(pauses[-64:]) / level)
+        return [10 * np.log10(np.maximum(ratio, 1e-10)) for ratio in (running, np.mean(pauses) / mean(spoken))]
 
     def _resampled(self, resample):
         both = [resample(samples, rate) for samples, rate in zip(self.signals, self.rates, strict=True)]
@@ -242,6 +298,48 @@ class Pair:
         loudest = np.array([energy[max(0, i // 78 - 29) * 78 : i + 1].max() for i in index])
         kept = (energy > 1e-4 * loudest) & (hops < self.hops)
         return stoi_segments(x[kept], y[kept], extended), hops[kept][30:]
+
+
+def recent_peaks(powers, speech):
+    """The highest power so far, less 3 dB for each second of speech since."""
+    decay = 10 ** (-0.3 * 0.008 * np.cumsum(speech))
+    return (np.maximum.accumulate(powers.T / decay, axis=-1) * decay).T
+
+
+def first_words(power, speech):
+    """At each frame, where the speech is taken to begin. Under a second of it gives way to a frame 20 dB louder."""
+    first, found = 0, []
+    for m in range(len(power)):
+        before = power[first:m][speech[first:m]]
+        if speech[m] and len(before) < 125 and not power[m] <= 100 * np.exp(mean(np.log(before + 1e-30))):
+            first = m
+        found.append(first)
+    return found
+
+
+def quietest(levels, powers):
+    """The level of the quietest frames, and their mean power once for each. They give way to one 3 dB quieter."""
+    first = 0
+    for m, level in enumerate(levels):
+        first = m if level < levels[first] / 2 else first
+    chosen = powers[first:][levels[first:] <= 2 * levels[first]]
+    return levels[first], [chosen.mean()] * len(chosen)
+
+
+def pause_powers(x, y, speech):
+    """At each frame, processed's power in each frame of pause so far, or else in those that stand in."""
+    limits, levels, pauses, since = recent_peaks(x, speech) / 1000, sliding(np.max, 13, x), [], 0
+    for m in range(len(x)):
+        stand_ins, start = quietest(x[since : m + 1], y[since : m + 1])[1], max(since, 6)
+        if m >= 6:
+            level, undecided = quietest(levels[start : m + 1], y[start - 6 : m - 5])
+            if levels[m] <= limits[m]:
+                pauses, since = [*pauses, y[m - 6]], m + 1
+            elif level <= limits[m]:
+                pauses, since = pauses + undecided, m + 1
+            elif m + 1 - start == 1000:
+                pauses, since = pauses + stand_ins, m + 1
+        yield pauses or stand_ins
 
 
 def _loizou_spectra(clean, processed, size):

@@ -7,7 +7,7 @@ import numpy as np
 from streamndr import catalogue
 
 STREAMING = catalogue.select("all", streaming=True)
-WHOLE_SIGNAL = tuple(name for name in catalogue.MEASURES if name not in STREAMING)
+WHOLE_SIGNAL = tuple(name for name, measure in catalogue.MEASURES.items() if not measure.streaming)
 
 
 def push(monitor, clean, processed, clean_sizes=(4096,), processed_sizes=None):

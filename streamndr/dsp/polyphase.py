@@ -30,6 +30,8 @@ class Conversion(NamedTuple):
 TO_8_KHZ = Conversion(8_000, lobes=10, beta=5.0)
 """The default of `scipy.signal.resample_poly`."""
 
+TO_16_KHZ = TO_8_KHZ._replace(rate=16_000)
+
 TO_10_KHZ = Conversion(10_000, lobes=20 * (60 - 8) / 28.714, beta=0.1102 * (60 - 8.7))
 """Kaiser's design for 60 dB of rejection, as in Octave's `resample` and so in pystoi."""
 

@@ -1,13 +1,16 @@
 """What every family of measures is given, and the terms that several share."""
 
 import math
-from typing import ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.frame import Frame
 from streamndr.dsp.polyphase import TO_10_KHZ
+from streamndr.dsp.wide_band import WideBand
 from streamndr.dsp.window import WindowSums
 from streamndr.measures.results import Results
 from streamndr.native.compiler import compiled
@@ -20,13 +23,19 @@ from streamndr.options import Settings
 _LONGEST_KEPT = 128  # Seconds.
 
 
-class Setup(NamedTuple):
+@dataclass(frozen=True)
+class Setup:
     frame: Frame
     activity: Activity
     results: Results
     settings: Settings
     whole_seconds: float = 0.0
     """The seconds of signal that a family may keep, to spare itself a second pass."""
+
+    @cached_property
+    def wide_band(self) -> WideBand:
+        """The 16 kHz front end, which the families that ask for it share."""
+        return WideBand(self.frame)
 
     def wants(self, *names: str) -> bool:
         return any(name in self.settings.measures for name in names)
