@@ -1,9 +1,11 @@
 """Watch a Wiener filter go from gentle to too aggressive on noisy speech. It needs no file or device.
 
 This is `streamndr watch --enhancer` with bundled speech. `--record demo.wav` keeps it, to listen to.
+With `--reference noisy` it shows NDR estimated without the clean speech, beside the truth.
 """
 
 import argparse
+from typing import Any
 
 from streamndr.audio.paths import BUNDLED_SPEECH
 from streamndr.cli import arguments, live
@@ -18,18 +20,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from streamndr.live.demo.stages import SNR_DB, TighteningFilter
     from streamndr.live.demo.story import Story
-    from streamndr.live.session import watch
+    from streamndr.live.session import Session
 
     outputs = live.outputs(args, [BUNDLED_SPEECH, args.model])
-    with watch(
-        BUNDLED_SPEECH,
-        enhancer=TighteningFilter,
-        snr_db=SNR_DB,
+    chosen: Any = {"enhancer": TighteningFilter, "snr_db": SNR_DB} | arguments.monitor_options(args)
+    with Session(
+        [BUNDLED_SPEECH],
+        chosen,
         duration=args.duration,
         paced=outputs.form == "meter",
-        **arguments.monitor_options(args),
+        trim=False,
+        limits=args.limits,
+        hold=args.hold,
     ) as session:
-        story = Story(session)
+        story = Story(session.setup)
         status = live.report(
             session, outputs, f"demo: a Wiener filter on speech in noise at {SNR_DB} dB SNR", story.follow
         )

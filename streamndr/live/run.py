@@ -1,114 +1,118 @@
-"""A session's outputs as it runs: the meter or lines, the log, the recording and the alarms."""
+"""A session run to its end, with each of its outputs following it."""
 
 import sys
-import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, redirect_stdout, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-from streamndr.live.alarms import Alarms
-from streamndr.live.meter.layout import Meter
-from streamndr.live.outputs.displays import LineDisplay, MeterDisplay
-from streamndr.live.outputs.lines import Lines, Thinner
+from streamndr.audio.blocks import Block
+from streamndr.live.outputs.clips import Clips
+from streamndr.live.outputs.log import Destination, Log
+from streamndr.live.outputs.messages import Messages, Narrator
+from streamndr.live.outputs.output import Ending, Output, Stopping
 from streamndr.live.outputs.recorder import Recorder
 from streamndr.live.outputs.stdout import BackgroundStdout
-from streamndr.live.session import Session, Update
+from streamndr.live.session import Session
+from streamndr.live.updates import Update
 from streamndr.report.growing_file import GrowingFile
-from streamndr.report.limits import Limit
-from streamndr.report.text import moment
-
-BANDS_STEP = 0.25
-"""An alarm on NDR looks at the bands after each step, so steps must be short."""
-
-Narrator = Callable[[Update], str | None]
-"""Sees every update, and may return a new caption."""
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """What to make of the readings."""
+    """What the user asked for."""
 
     form: str
     """What standard output gets: "meter", "json", "csv" or "table"."""
     every: float
-    limits: Sequence[Limit]
-    hold: float
-    log: GrowingFile | None
-    record: GrowingFile | None
+    log: GrowingFile | None = None
+    record: GrowingFile | None = None
+    clips: Path | None = None
+    metrics: tuple[str, int] | None = None
+    """A host and a port."""
 
 
-class LiveReport:
-    """Runs a session to its end. Whatever ends it, the files are whole and every alarm has been reported."""
-
-    def __init__(self, session: Session, outputs: Outputs) -> None:
-        self._session, self._outputs = session, outputs
-        self.alarms = Alarms(outputs.limits, outputs.hold, session.monitor.bands)
-        self.reading_count = 0
-        self.is_stopping = False
-        self._began = time.monotonic()
-        self._dropouts = 0
-
-    def stop(self) -> None:
-        """End the run soon, even if nobody reads standard output. Safe in a signal handler."""
-        self.is_stopping = True
-        self._session.stop()
-
-    def run(self, title: str, narrate: Narrator | None = None) -> None:
-        session, outputs = self._session, self._outputs
-        thin = Thinner(outputs.every)
-        step = BANDS_STEP if any(limit.name == "ndr" for limit in outputs.limits) else None
-        with ExitStack() as stack:
-            display = stack.enter_context(closing(self._display(title)))
+def run(session: Session, wanted: Outputs, title: str, narrate: Narrator, stopping: Stopping) -> None:
+    """Whatever ends the run, every output is closed, so the files are whole and the terminal is as it was."""
+    with ExitStack() as stack:
+        stdout = stack.enter_context(closing(BackgroundStdout(lambda: stopping.is_asked)))
+        outputs: list[Output] = []
+        error = None
+        try:
+            outputs += _opened(session, wanted, title, narrate, stdout, stopping, stack)
             # What an enhancer prints must not end up among the readings.
-            stack.enter_context(redirect_stdout(sys.stderr))
-            log = outputs.log and stack.enter_context(closing(outputs.log))
-            logged = self._lines("csv" if log and log.path.suffix.lower() == ".csv" else "json")
-            recording = None
-            if outputs.record:
-                recording = stack.enter_context(closing(Recorder(outputs.record, session.source.rates)))
-            try:
-                for update in session.updates(step):
-                    self.reading_count += len(update.readings)
-                    thinned = thin(update.readings)
-                    if recording:
-                        recording.add(update.block)
-                    if log and len(thinned):
-                        log.append_lines(logged.encode(thinned).encode())
-                    if narrate and (caption := narrate(update)):
-                        display.caption(caption)
-                    for line in self._news(update):
-                        display.announce(line)
-                    display.follow(update, thinned)
-            except BaseException:
-                if session.source.is_live:
-                    self.stop()
-                raise
-            finally:
-                for alarm in self.alarms.finish(session.seconds):
-                    display.announce(alarm.describe(self._started))
+            with redirect_stdout(sys.stderr):
+                _follow(session, outputs)
+        except BaseException as failure:
+            error = str(failure) or "Interrupted."
+            if session.setup.is_live:
+                stopping.ask()
+            raise
+        finally:
+            ending = Ending(error, session.failures(), session.summary())
+            for output in reversed(outputs):
+                stack.callback(output.close, ending)
 
-    def _display(self, title: str) -> LineDisplay | MeterDisplay:
-        stdout = BackgroundStdout(lambda: self.is_stopping)
-        if self._outputs.form == "meter":
-            return MeterDisplay(Meter(self._session, self.alarms, self._outputs.limits, title), stdout)
-        return LineDisplay(self._lines(self._outputs.form), stdout)
 
-    def _lines(self, form: str) -> Lines:
-        return Lines(form, self._session.dtype.names or ())
+def _follow(session: Session, outputs: list[Output]) -> None:
+    update = None
+    try:
+        for update in session.updates():
+            _deliver(update, outputs)
+    except BaseException:
+        # The session had no chance to end the alarms that are on.
+        if update and (events := session.end_alarms()):
+            with suppress(OSError):
+                _deliver(_without_audio(update)._replace(events=tuple(events), sounding=()), outputs)
+        raise
 
-    @property
-    def _started(self) -> datetime | None:
-        """When the audio began, unless it is a recording, which a pipe gives away by its speed."""
-        seconds = self._session.seconds
-        if self._session.source.is_live and seconds < 1.1 * (time.monotonic() - self._began) + 2:
-            return datetime.now(UTC) - timedelta(seconds=seconds)
-        return None
 
-    def _news(self, update: Update) -> list[str]:
-        session = self._session
-        lines = [alarm.describe(self._started) for alarm in self.alarms.check(update.readings)]
-        if session.dropouts > self._dropouts:
-            self._dropouts = session.dropouts
-            lines.append(f"Audio was lost at {moment(session.seconds, self._started)}.")
-        return lines
+def _without_audio(update: Update) -> Update:
+    none = update.readings[:0]
+    channels, channel_readings = dict.fromkeys(update.channels, Block()), dict.fromkeys(update.channels, none)
+    return update._replace(block=Block(), channels=channels, readings=none, channel_readings=channel_readings)
+
+
+def _deliver(update: Update, outputs: list[Output]) -> None:
+    """An output that fails keeps the update from none of the others."""
+    failure = None
+    for output in outputs:
+        try:
+            output.follow(update)
+        except OSError as error:
+            failure = failure or error
+    if failure:
+        raise failure
+
+
+def _opened(
+    session: Session,
+    wanted: Outputs,
+    title: str,
+    narrate: Narrator,
+    stdout: BackgroundStdout,
+    stopping: Stopping,
+    stack: ExitStack,
+) -> Iterator[Output]:
+    """Yield the outputs in the order that they follow and close in: files first, and clips before their log."""
+    setup = session.setup
+    if wanted.metrics:
+        from streamndr.live.outputs.metrics import Metrics
+
+        yield Metrics(wanted.metrics, setup)
+    if wanted.record:
+        yield Recorder(wanted.record, setup)
+    clips = Clips(wanted.clips, setup) if wanted.clips else None
+    if clips:
+        yield clips
+    destinations = [Destination.file(stack.enter_context(closing(wanted.log)))] if wanted.log else []
+    if wanted.form != "meter":
+        destinations.append(Destination(wanted.form, stdout.write))
+    if destinations:
+        yield Log(setup, wanted.every, destinations, clips, wanted.log.path.parent if wanted.log else Path())
+    if wanted.form == "meter":
+        from streamndr.live.meter.display import MeterDisplay
+
+        yield MeterDisplay(session, title, narrate, stdout, stopping)
+    else:
+        yield Messages(narrate)

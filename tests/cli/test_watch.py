@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from streamndr import catalogue
 from streamndr.cli import main
 from tests import signals
 from tests.launching import MAIN, PATIENCE, ending, launched, parsed, wait_for_log
@@ -43,7 +44,8 @@ def test_piped_output_is_a_json_line_per_hop_and_the_summary_is_apart(run):
     status, output, messages = run("watch", "both.wav")
     rows = parsed(output)
     assert status == 0
-    assert list(rows[0]) == ["time", "ndr", "c_short", "delay", "locked", "ready", "active"]
+    reading = ["time", *catalogue.COMMAND_MEASURES["clean"], "delay", "locked", "ready", "active"]
+    assert list(rows[0]) == [*reading, "level_db", "gain_db", "events", "run"]
     assert len(rows) == (14 * 8000 - 256) // 64 + 1
     mean = np.mean([row["ndr"] for row in rows if row["ready"] and row["active"]])
     assert re.search(rf"Summary over the speech in 0:14.0:\n  ndr +{mean:.3f}", messages)
@@ -57,7 +59,7 @@ def test_logs_hold_what_was_printed_for_every_measure(run, tmp_path):
     table, rows = list(csv.DictReader((tmp_path / "run.CSV").read_text().splitlines())), parsed(output)
     assert [int(row["time"]) for row in rows] == list(range(15))
     assert [float(row["predicted"]) if row["predicted"] else None for row in table] == [r["predicted"] for r in rows]
-    assert len(rows[0]) == 18
+    assert rows[0].keys() == table[0].keys() >= set(catalogue.select("all", streaming=True))
 
 
 def test_every_streaming_measure_can_raise_an_alarm(run):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -10,17 +9,21 @@ import pytest
 import soundfile
 
 from streamndr.audio.blocks import Block
-from streamndr.live.outputs.recorder import FRAME_BYTES, Recorder
+from streamndr.live.outputs.recorder import SAMPLE_BYTES, Recorder
 from streamndr.report.encoding import to_csv
 from streamndr.report.growing_file import GrowingFile
 from streamndr.report.row_files import RowFile
 from tests import signals
+from tests.live import steps
 
+pytestmark = pytest.mark.posix
 ROWS = [{"pair": f"p{number}", "ndr": number / 7} for number in range(50)]
 
 
 @contextmanager
 def running_out_after(size):
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(OSError, match="File too large"):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
@@ -68,9 +71,9 @@ def test_a_log_keeps_the_lines_that_fit(tmp_path):
 def test_a_recording_lacks_under_a_second_of_what_fitted(tmp_path, seconds):
     rate, path = 16_000, tmp_path / "run.wav"
     speech = signals.speech(8, rate).astype(np.float32)
-    recording = Recorder(GrowingFile(path, overwrite=False), (rate, rate))
-    with running_out_after(round(seconds * rate * FRAME_BYTES)), closing(recording):
-        recording.add(Block(speech, speech))
+    recording = Recorder(file := GrowingFile(path, overwrite=False), steps.setup())
+    with running_out_after(round(seconds * rate * 2 * SAMPLE_BYTES)), closing(file):
+        recording.follow(steps.update(block=Block(speech, speech)))
     kept, _ = soundfile.read(path, dtype="float32")
     assert len(kept) > (seconds - 1) * rate
     np.testing.assert_array_equal(kept[:, 0], speech[: len(kept)])

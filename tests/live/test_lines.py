@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamndr.live.outputs.lines import Lines, Thinner
+from streamndr.live.outputs.lines import Lines
 from streamndr.report.encoding import to_csv, to_json
 
 DTYPE = np.dtype([("time", float), ("ndr", float), ("ready", bool)])
@@ -15,11 +15,5 @@ cuts = st.lists(st.integers(0, 20)).map(sorted)
 def test_lines_equal_the_plain_encoders(rows, cuts):
     objects = [dict(zip(DTYPE.names, row, strict=True)) for row in rows]
     for form, expected in [("json", "".join(to_json(row) + "\n" for row in objects)), ("csv", to_csv(objects))]:
-        assert "".join(map(Lines(form, DTYPE.names).encode, np.split(np.array(rows, DTYPE), cuts))) == expected
-
-
-@given(cuts)
-def test_thinning_keeps_the_first_reading_of_each_period(cuts):
-    readings = np.array([((64 * hop + 256) / 8000, 0, True) for hop in range(100)], DTYPE)
-    kept = np.concatenate(list(map(Thinner(0.2), np.split(readings, [5 * cut for cut in cuts]))))
-    assert kept["time"].tolist() == [0.032, 0.2, 0.4, 0.6, 0.8]
+        lines = Lines(form, DTYPE.names)
+        assert "".join(lines.encode(part, {}) for part in np.split(np.array(rows, DTYPE), cuts)) == expected

@@ -8,21 +8,17 @@ from rich.cells import cell_len
 
 import streamndr
 from streamndr import catalogue
-from streamndr.live.alarms import Alarms
 from streamndr.live.meter.history import History
 from streamndr.live.meter.layout import Meter
-from streamndr.report.limits import Limit
 from tests import enhancers, signals
 
 
-def meter_after(*paths, limits=(), title="run", **arguments):
+def meter_after(*paths, title="run", **arguments):
     session = streamndr.watch(*paths, **arguments)
-    alarms = Alarms(limits, 0.7, session.monitor.bands)
-    meter = Meter(session, alarms, limits, title)
-    assert "waiting" in screen(meter)[1]
+    meter = Meter(session.setup, title)
     for update in session.updates(0.25):
-        alarms.check(update.readings)
-        meter.follow(update)
+        if update.sounding or not any(event.alarm for event in update.events):  # The end of a run ends its alarms.
+            meter.follow(update)
     return meter, session
 
 
@@ -40,10 +36,9 @@ def test_every_measure_and_the_bands_fit_80_by_24(rig):
     lines, latest = screen(meter), session.monitor.latest()
     assert len(lines) == 24
     assert max(map(cell_len, lines)) <= 79
-    assert len(session.monitor.names) == 13
     for name in session.monitor.names:
-        [line] = [line for line in lines if line.startswith(f"{catalogue.describe(name).label}  ")]
-        assert f"{latest[name]:.2f}" in line
+        [line] = [line for line in lines if re.match(rf"{re.escape(catalogue.describe(name).label)}(, dB)?  ", line)]
+        assert f"{latest[name]:z.{1 if catalogue.describe(name).unit else 2}f}" in line
     assert any("NDR per band" in line for line in lines)
 
 
@@ -54,9 +49,9 @@ def test_any_size_gets_its_number_of_lines_and_shows_every_measure_if_there_is_r
         for height in (*range(1, 40), 90):
             lines = screen(meter, width, height)
             assert len(lines) == height
-            if width >= 79 and height >= len(session.monitor.names) + 4:
+            if width >= 79 and height >= len(session.monitor.names) + 6:
                 for name in session.monitor.names:
-                    assert any(line.startswith(catalogue.describe(name).label + " ") for line in lines)
+                    assert any(line.startswith(catalogue.describe(name).label) for line in lines)
 
 
 def test_the_state_line_has_the_delay_and_the_level(tmp_path):
@@ -75,11 +70,11 @@ def test_the_state_is_a_word_and_not_only_a_colour(tmp_path, seconds, state):
 def test_removed_bands_have_short_bars_and_an_alarm_is_named(tmp_path):
     clean = signals.speech(6)
     path = stereo(tmp_path, clean, signals.scale_band(clean, 16_000, 900, 4000))
-    lines = screen(meter_after(path, limits=[Limit("ndr", 0.7, is_minimum=True)])[0])
+    lines = screen(meter_after(path, min={"ndr": 0.7})[0])
     top = lines[1 + next(row for row, line in enumerate(lines) if "per band" in line)]
-    assert top[4:34] == "▇▇ " * 10
-    assert top[43:].isspace()
-    assert "ALARM  ndr under 0.7 since 0:0" in lines[-1]
+    assert top[5:35] == "▇▇ " * 10
+    assert top[44:].isspace()
+    assert "ALARM  ndr under 0.7 since 0:0" in lines[-2]
 
 
 def test_a_title_stays_text():

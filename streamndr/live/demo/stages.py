@@ -13,12 +13,32 @@ class Stage(NamedTuple):
     strength_db: float
     name: str
     caption: str
+    of_estimate: str
+    """The caption when NDR is estimated from the filter's input."""
 
 
 STAGES = (
-    Stage(0, -4, "gentle", "Some noise goes and the speech stays. NDR is 1 when none is removed."),
-    Stage(7, 2, "stronger", "Weak bands lose speech along with the noise, and NDR slips."),
-    Stage(15, 9, "too aggressive", "The noise is gone, but so is much of the speech: NDR falls."),
+    Stage(
+        0,
+        -4,
+        "gentle",
+        "Some noise goes and the speech stays. NDR is 1 when none is removed.",
+        "The estimate sees only the filter's input and output. Both are near 1.",
+    ),
+    Stage(
+        7,
+        2,
+        "stronger",
+        "More noise goes, but weak speech begins to go with it.",
+        "Weak speech begins to go, and the estimate slips with the truth.",
+    ),
+    Stage(
+        15,
+        9,
+        "too aggressive",
+        "The noise is gone, but so is much of the speech: NDR falls.",
+        "Much speech is gone, which shows without the clean signal.",
+    ),
 )
 
 

@@ -1,11 +1,11 @@
 """The demo's captions, and its closing comparison of the stages."""
 
-import numpy as np
-from numpy.typing import NDArray
+import math
+from itertools import pairwise
 
 from streamndr.live.demo.stages import STAGES, Stage, stage_at
-from streamndr.live.session import Session, Update
-from streamndr.readings import Readings, in_speech
+from streamndr.live.updates import Setup, Update
+from streamndr.readings import TRUE, UNTREATED, SpeechMeans
 from streamndr.report.text import columns, figure, indented
 
 SETTLING_SECONDS = 1.5
@@ -13,33 +13,36 @@ SETTLING_SECONDS = 1.5
 
 
 class Story:
-    """Narrates a session of the demo."""
+    """Narrates a run of the demo."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, setup: Setup) -> None:
+        self._is_estimated = setup.settings.reference == "noisy"
+        truths = [field for field in setup.dtype.names or () if field.startswith(TRUE)]
+        self._names = [*setup.settings.names, *truths]
+        self._means = {stage: SpeechMeans(self._names) for stage in STAGES}
+        self._untreated = SpeechMeans(UNTREATED + name for name in setup.settings.names)
         self._stage: Stage | None = None
-        self._readings: list[Readings] = []
 
     def follow(self, update: Update) -> str | None:
         """Return a caption when a stage begins."""
-        self._readings.append(update.readings)
-        previous, self._stage = self._stage, stage_at(self._session.seconds)
-        return None if self._stage == previous else f"{self._stage.name.capitalize()}. {self._stage.caption}"
+        readings, times = update.readings, update.readings["time"]
+        self._untreated.add(readings)
+        spans = pairwise([*(stage.begins for stage in STAGES), math.inf])
+        for means, (begins, ends) in zip(self._means.values(), spans, strict=True):
+            if len(part := readings[(begins + SETTLING_SECONDS < times) & (times < ends)]):
+                means.add(part)
+        previous, self._stage = self._stage, stage_at(update.seconds)
+        if self._stage == previous:
+            return None
+        caption = self._stage.of_estimate if self._is_estimated else self._stage.caption
+        return f"{self._stage.name.capitalize()}. {caption}"
 
     def ending(self) -> list[str]:
         """Return lines that compare the stages that were reached."""
-        readings = np.concatenate(self._readings, dtype=self._session.dtype)
-        speech = readings[in_speech(readings)]
-        names = self._session.monitor.names
-        rows = [["", *names]]
-        for stage, ends in zip(STAGES, [*(stage.begins for stage in STAGES[1:]), np.inf], strict=True):
-            part = speech[(stage.begins + SETTLING_SECONDS < speech["time"]) & (speech["time"] < ends)]
-            if len(part):
-                rows.append([stage.name, *(figure(_mean(part[name])) for name in names)])
-        table = ["", "By the filter's strength:", *indented(columns(rows))]
-        return [*(table if len(rows) > 1 else []), "", "Try your own: streamndr watch clean.wav enhanced.wav"]
-
-
-def _mean(values: NDArray[np.float64]) -> float:
-    defined = values[~np.isnan(values)]
-    return float(defined.mean()) if len(defined) else np.nan
+        means = {} if self._is_estimated else {"no filter": self._untreated}
+        means |= {stage.name: its for stage, its in self._means.items()}
+        values = {name: list(its.values().values()) for name, its in means.items()}
+        rows = [[name, *map(figure, row)] for name, row in values.items() if not all(map(math.isnan, row))]
+        table = ["", "By the filter's strength:", *indented(columns([["", *self._names], *rows]))] if rows else []
+        own = "input.wav output.wav --reference noisy" if self._is_estimated else "clean.wav enhanced.wav"
+        return [*table, "", f"Try your own: streamndr watch {own}"]

@@ -8,14 +8,14 @@ from typing import Any
 from numpy.typing import NDArray
 from rich.segment import Segment
 
-from streamndr import catalogue
+from streamndr.catalogue import Measure
 from streamndr.live.meter.charts import Line, bars, fit, gauge, spread, text
 from streamndr.live.meter.history import HISTORY_SECONDS, History
-from streamndr.live.rigs.untreated import PREFIX
+from streamndr.readings import UNTREATED
 from streamndr.report.limits import Limit
 from streamndr.report.text import figure
 
-AXIS = 4
+AXIS = 5
 """Cells for a chart's scale."""
 NARROW = 70
 WIDEST_HISTORY = 150
@@ -25,106 +25,124 @@ WIDEST_HISTORY = 150
 class Panels:
     """Lays out one frame."""
 
-    names: Sequence[str]
+    shown: Sequence[Measure]
     reading: Mapping[str, Any]
-    """The newest, or nothing before the first."""
+    """The newest, with NaN for its values before the first."""
     limits: Sequence[Limit]
     sounding: Collection[str]
     """The measures whose alarm is on."""
-    is_compared: bool
-    """The readings have untreated values too."""
     width: int
 
     def measures(self, history: History, rows_each: int) -> list[Line]:
         """Column heads, and then each measure: its figures on the left and its history on the right."""
-        is_tall = rows_each > 4
-        gap = int(rows_each > 2)
-        labels = [catalogue.describe(name).label if self.width >= NARROW else name for name in self.names]
+        measures = self.shown
+        is_tall, gap = rows_each > 4, int(rows_each > 3)
+        labels = [_label(measure) if self.width >= NARROW else measure.name for measure in measures]
         label_width = max(map(len, labels))
         if is_tall:
-            heads = "now".rjust(max(label_width + 6, min(24, self.width // 3)))
+            heads = "now".rjust(max(label_width + 7, min(24, self.width // 3)))
         else:
-            beside = " untreated change" if self.is_compared else " " * 12 * (self.width >= NARROW)
-            heads = "now".rjust(label_width + 6) + beside
+            is_compared = any(map(self._is_compared, measures))
+            beside = " untreated change" if is_compared else " " * 12 * (self.width >= NARROW)
+            heads = "now".rjust(label_width + 7) + beside
         spans = min(max(self.width - len(heads) - AXIS, 1), WIDEST_HISTORY)
         timeline = spread([text(f"{HISTORY_SECONDS} s ago", "dim")], [text("now", "dim")], spans)
         lines = [[text(heads + " " * AXIS, "dim"), *timeline]]
 
-        for name, label, values in zip(self.names, labels, history.columns(spans), strict=True):
+        for measure, label, values in zip(measures, labels, history.columns(spans), strict=True):
             if is_tall:
-                figures = self._stacked(name, label, len(heads))
+                figures = self._stacked(measure, label, len(heads))
             else:
-                figures = [self._in_a_row(name, label.ljust(label_width))]
-            chart = _with_scale(bars(values, self._colours(name, values), rows_each - gap))
+                figures = [self._in_a_row(measure, label.ljust(label_width))]
+            chart = _chart(measure, values, self._colours(measure, values), rows_each - gap)
             figures += [[]] * len(chart)
             lines += [fit(left, len(heads)) + right for left, right in zip(figures, chart, strict=False)]
             lines += [[]] * gap
         return lines[: len(lines) - gap]
 
-    def bands(self, bands: NDArray[Any], rows: int) -> list[Line]:
+    def bands(self, measure: Measure, bands: NDArray[Any], rows: int) -> list[Line]:
         """A heading, a bar for each band and their frequencies, in `rows` lines."""
-        name, field = ("ndr", "q") if "ndr" in self.names else ("c_short", "r2")
-        values = bands[field].tolist() if self.reading else [math.nan] * len(bands)
-        styles = [_colour(name, value) if self._is_speech else "dim" for value in values]
-        bar_width = min(max((self.width - AXIS) // len(values), 1), 6)
-        heading = [text(f"{catalogue.describe(name).label} per band", "bold")]
-        if name == "ndr" and self.width >= NARROW:
+        values = bands[measure.band_field].tolist() if self.reading["time"] > 0 else [math.nan] * len(bands)
+        styles = _graded(measure, values) if self._is_judged(measure) else ["dim"] * len(values)
+        bar_width = min(max((self.width - AXIS + 1) // len(values), 1), 6)
+        heading = [text(f"{measure.label} per band", "bold")]
+        if measure.band_field == "q" and self.width >= NARROW:
             heading.append(text("  a short bar is speech that was removed", "dim"))
-        chart = _with_scale(bars(values, styles, rows - 2, bar_width))
+        chart = [fit(line, self.width) for line in _chart(measure, values, styles, rows - 2, bar_width)]
         return [heading, *chart, [text(_frequencies(bands["centre"].tolist(), bar_width), "dim")]]
 
-    @property
-    def _is_speech(self) -> bool:
-        return bool(self.reading and self.reading["ready"] and self.reading["active"])
+    def _is_judged(self, measure: Measure) -> bool:
+        return bool(self.reading["ready"] and (self.reading["active"] or measure.in_pauses))
 
-    def _stacked(self, name: str, label: str, width: int) -> list[Line]:
-        lines = [spread([text(label, "bold")], [self._value(name)], width), self._gauge(name, width)]
-        if self.is_compared:
-            untreated, change = self._comparison(name)
+    def _is_compared(self, measure: Measure) -> bool:
+        return UNTREATED + measure.name in self.reading
+
+    def _stacked(self, measure: Measure, label: str, width: int) -> list[Line]:
+        lines = [spread([text(label, "bold")], [self._value(measure)], width), self._gauge(measure, width)]
+        if self._is_compared(measure):
+            untreated, change = self._comparison(measure)
             lines.append(spread([text("untreated", "dim")], [untreated], width))
             lines.append(spread([text("change", "dim")], [change], width))
-        return lines + [[text(str(limit), "dim")] for limit in self.limits if limit.name == name]
+        return lines + [[text(str(limit), "dim")] for limit in self.limits if limit.name == measure.name]
 
-    def _in_a_row(self, name: str, label: str) -> Line:
-        beside = [text("   "), *self._comparison(name)] if self.is_compared else [text("  "), *self._gauge(name, 10)]
-        return [text(label, "bold"), self._value(name), *beside]
+    def _in_a_row(self, measure: Measure, label: str) -> Line:
+        if self._is_compared(measure):
+            return [text(label, "bold"), self._value(measure), text("   "), *self._comparison(measure)]
+        return [text(label, "bold"), self._value(measure), text("  "), *self._gauge(measure, 10)]
 
-    def _value(self, name: str) -> Segment:
-        style = "bold reverse red" if name in self.sounding else "bold" if self._is_speech else "dim"
-        return text(figure(self.reading.get(name, math.nan), ".2f").rjust(6), style)
+    def _value(self, measure: Measure) -> Segment:
+        style = "bold reverse red" if measure.name in self.sounding else "bold" if self._is_judged(measure) else "dim"
+        return text(figure(self.reading[measure.name], f".{_decimals(measure)}f").rjust(7), style)
 
-    def _gauge(self, name: str, width: int) -> Line:
-        value = self.reading.get(name, math.nan)
-        return gauge(value, width, self._colours(name, [value])[0] if self._is_speech else "dim")
+    def _gauge(self, measure: Measure, width: int) -> Line:
+        value = self.reading[measure.name]
+        style = self._colours(measure, [value])[0] if self._is_judged(measure) else "dim"
+        return gauge(measure.share(value), width, style)
 
-    def _comparison(self, name: str) -> Line:
-        untreated = self.reading.get(PREFIX + name, math.nan)
-        change = round(self.reading[name] - untreated, 2) if self._is_speech else math.nan
+    def _comparison(self, measure: Measure) -> Line:
+        untreated, decimals = self.reading[UNTREATED + measure.name], _decimals(measure)
+        change = round(self.reading[measure.name] - untreated, decimals) if self._is_judged(measure) else math.nan
+        gained = change if measure.higher_is_better else -change
         return [
-            text(figure(untreated, ".2f").rjust(7), "" if self._is_speech else "dim"),
-            text(figure(change, "+.2f").rjust(7), "green" if change > 0 else "red" if change < 0 else "dim"),
+            text(figure(untreated, f".{decimals}f").rjust(7), "" if self._is_judged(measure) else "dim"),
+            text(figure(change, f"+.{decimals}f").rjust(7), "green" if gained > 0 else "red" if gained < 0 else "dim"),
         ]
 
-    def _colours(self, name: str, values: Sequence[float]) -> list[str]:
+    def _colours(self, measure: Measure, values: Sequence[float]) -> list[str]:
         """Where the user has set limits, red means past them and nothing else."""
-        limits = [limit for limit in self.limits if limit.name == name]
+        limits = [limit for limit in self.limits if limit.name == measure.name]
         if not limits:
-            return [_colour(name, value) for value in values]
+            return _graded(measure, values)
         return [
             "dim" if math.isnan(value) else "red" if any(limit.is_broken_by(value) for limit in limits) else "green"
             for value in values
         ]
 
 
-def _colour(name: str, value: float) -> str:
-    """Only NDR is graded. What is good in the other measures depends on the noise."""
-    if math.isnan(value):
-        return "dim"
-    return "cyan" if name != "ndr" else "green" if value >= 0.9 else "yellow" if value >= 0.7 else "red"
+def _label(measure: Measure) -> str:
+    return f"{measure.label}, {measure.unit}" if measure.unit else measure.label
 
 
-def _with_scale(chart: list[Line]) -> list[Line]:
-    marks = ["1", *[""] * (len(chart) - 2), "0"] if len(chart) > 2 else [""] * len(chart)
+def _decimals(measure: Measure) -> int:
+    return 1 if abs(measure.best - measure.worst) > 10 else 2
+
+
+def _graded(measure: Measure, values: Sequence[float]) -> list[str]:
+    if not measure.grades:
+        return ["dim" if math.isnan(value) else "cyan" for value in values]
+    sign = 1 if measure.higher_is_better else -1
+    good, fair = (sign * grade for grade in measure.grades)
+    return [
+        "dim" if math.isnan(value) else "green" if sign * value >= good else "yellow" if sign * value >= fair else "red"
+        for value in values
+    ]
+
+
+def _chart(measure: Measure, values: Sequence[float], styles: list[str], height: int, bar_width: int = 1) -> list[Line]:
+    """Bars over the measure's range, with its ends marked if there is room."""
+    low, high = sorted((measure.worst, measure.best))
+    marks = [f"{high:g}", *[""] * (height - 2), f"{low:g}"] if height > 1 else [""]
+    chart = bars(list(map(measure.share, values)), styles, height, bar_width)
     return [[text(mark.rjust(AXIS - 1) + " ", "dim"), *line] for mark, line in zip(marks, chart, strict=True)]
 
 

@@ -11,7 +11,7 @@ from streamndr.live.meter.charts import Line
 from streamndr.live.outputs.stdout import BackgroundStdout
 
 FRAMES_PER_REPAINT = 10
-"""Typing, or a message from a driver, may have spoiled lines that did not change."""
+"""A message from a driver or an enhancer may have spoiled lines that did not change."""
 _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█━╸─·●…", "__..==##=--.*~")
 
 

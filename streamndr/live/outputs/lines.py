@@ -1,32 +1,20 @@
 """Readings as lines of text: JSON lines and CSV for programs, and columns for people."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.readings import Readings
-from streamndr.report.encoding import csv_line
+from streamndr.report.encoding import csv_line, to_json
 
-
-class Thinner:
-    """Keeps the first reading in each period of `every` seconds, or all if that is under a hop."""
-
-    def __init__(self, every: float) -> None:
-        self._every = every
-        self._period = -math.inf
-
-    def __call__(self, readings: Readings) -> Readings:
-        if self._every < HOP_SECONDS or not len(readings):
-            return readings
-        # The microsecond keeps a time that is a whole number of periods from rounding into the one before.
-        periods = np.floor((readings["time"] + 1e-6) / self._every)
-        kept: Readings = readings[np.diff(periods, prepend=self._period) > 0]
-        self._period = periods[-1]
-        return kept
+TIME_OF_DAY = "time_of_day"
+"""In a reading it is seconds since 1970, and in a line ISO 8601."""
+EVENTS, RUN = "events", "run"
+"""Fields that few lines fill. In CSV their cells hold JSON."""
 
 
 class Lines:
@@ -36,7 +24,7 @@ class Lines:
     """
 
     def __init__(self, form: str, fields: Sequence[str]) -> None:
-        self._fields = fields
+        self._fields, self._is_json = fields, form == "json"
         self._number = "{:z.3f}".format if form == "table" else repr
         if form == "json":
             self._header, self._undefined = "", "null"
@@ -48,20 +36,38 @@ class Lines:
             self._template = "  ".join(f"%{max(len(field), 7)}s" for field in fields) + "\n"
             self._header, self._undefined = self._template % tuple(fields), "-"
 
-    def encode(self, readings: Readings) -> str:
+    def encode(self, readings: Readings, notes: Mapping[str, Mapping[int, object]]) -> str:
+        """`notes` holds the values of EVENTS and RUN, by the number of their row."""
         if not len(readings):
             return ""
         header, self._header = self._header, ""
-        columns = [self._words(readings[field]) for field in self._fields]
+        columns = [self._column(field, readings, notes) for field in self._fields]
         return header + "".join(map(self._template.__mod__, zip(*columns, strict=True)))
 
-    def _words(self, column: NDArray[Any]) -> list[str]:
-        # Delays and flags seldom change, and formatting numbers is most of the cost.
-        if len(column) > 1 and (column == column[0]).all():
-            return self._words(column[:1]) * len(column)
-        if column.dtype == bool:
-            return ["true" if flag else "false" for flag in column.tolist()]
-        words = list(map(self._number, column.tolist()))
-        for index in np.flatnonzero(~np.isfinite(column)).tolist():
-            words[index] = self._undefined
+    def _column(self, field: str, readings: Readings, notes: Mapping[str, Mapping[int, object]]) -> list[str]:
+        if field == TIME_OF_DAY:
+            return list(map(self._time_of_day, readings[field].tolist()))
+        if field not in notes:
+            return self._words(readings[field])
+        words = ["[]" if field == EVENTS and self._is_json else self._undefined] * len(readings)
+        for row, note in notes[field].items():
+            words[row] = to_json(note) if self._is_json else csv_line([to_json(note)]).removesuffix("\n")
         return words
+
+    def _time_of_day(self, timestamp: float) -> str:
+        if math.isnan(timestamp):
+            return self._undefined
+        words = datetime.fromtimestamp(timestamp).astimezone().isoformat(timespec="milliseconds")
+        return f'"{words}"' if self._is_json else words
+
+    def _words(self, column: NDArray[Any]) -> list[str]:
+        values = column.tolist()
+        if column.dtype == bool:
+            return ["true" if flag else "false" for flag in values]
+        # Delays and gains seldom change, and formatting numbers is most of the cost.
+        repeats = len(values) if values.count(values[0]) == len(values) else 1
+        words = list(map(self._number, values[::repeats]))
+        if not math.isfinite(sum(values)):
+            for index in np.flatnonzero(~np.isfinite(column[::repeats])).tolist():
+                words[index] = self._undefined
+        return words * repeats

@@ -5,7 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
+from streamndr.report.console import obeying_escapes
 from streamndr.report.growing_file import write_all
+from streamndr.saving import is_closed_pipe
 
 BACKLOG_LETTERS = 1 << 22
 """Several minutes of readings. Past this the run waits for its reader."""
@@ -18,7 +20,7 @@ class BackgroundStdout:
     def __init__(self, is_hurried: Callable[[], bool]) -> None:
         """While `is_hurried`, as after a signal, a reader who takes nothing is not waited for."""
         self._is_hurried = is_hurried
-        self._stream = sys.stdout
+        self._stream = obeying_escapes(sys.stdout)
         self._stream.flush()
         self.encoding = self._stream.encoding or "utf-8"
         self._waiting: deque[str | None] = deque()
@@ -36,10 +38,13 @@ class BackgroundStdout:
         if text:
             self._queue(text)
 
-    def close(self) -> None:
+    def flush(self) -> None:
         """Wait until everything is written."""
-        self._queue(None)
         self._wait_for(0)
+
+    def close(self) -> None:
+        self._queue(None)
+        self.flush()
 
     def _queue(self, text: str | None) -> None:
         with self._changed:
@@ -53,7 +58,7 @@ class BackgroundStdout:
                 if not self._changed.wait(PATIENCE) and self._is_hurried():
                     break
         # Ctrl-C ends the rest of a pipeline too, which is no failure.
-        if self._error and not (isinstance(self._error, BrokenPipeError) and self._is_hurried()):
+        if self._error and not (is_closed_pipe(self._error) and self._is_hurried()):
             raise self._error
 
     def _send(self, text: str) -> None:

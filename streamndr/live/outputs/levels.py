@@ -1,0 +1,66 @@
+"""How much louder processed is than clean, at each reading."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamndr.audio.blocks import Block, Samples
+from streamndr.options import LONGEST_DELAY
+from streamndr.readings import Readings
+
+SLICES_PER_SECOND = 100
+WINDOW_SLICES = 150
+MUTED_DB = -100.0
+
+_HELD_SLICES = round(2 * LONGEST_DELAY * SLICES_PER_SECOND)
+
+
+class LevelDifference:
+    """Compares the last second and a half of each stream. The result does not depend on how they were cut up."""
+
+    def __init__(self, rates: tuple[int, int], given_gain_db: float) -> None:
+        self._clean, self._processed = map(_Power, rates)
+        self._given_gain_db = given_gain_db
+
+    def add(self, block: Block) -> None:
+        self._clean.add(block.clean)
+        self._processed.add(block.processed)
+
+    def at(self, readings: Readings) -> NDArray[np.float64]:
+        """Return decibels, to a tenth, for recent readings. They are NaN where clean is silent."""
+        clean = self._clean.before(readings["time"])
+        processed = self._processed.before(readings["time"] + readings["delay"])
+        with np.errstate(divide="ignore"):
+            db = 10 * np.log10(processed / np.where(clean, clean, np.nan)) + self._given_gain_db
+        rounded: NDArray[np.float64] = np.maximum(db, MUTED_DB).round(1) + 0.0  # The sum turns -0.0 into 0.0.
+        return rounded
+
+
+class _Power:
+    """One stream's power in each 10 ms, for as long as it may have to wait for the other."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._slice = rate, rate // SLICES_PER_SECOND
+        self._waiting: list[Samples] = []
+        self._samples = self._slices = 0
+        self._powers = np.zeros(1)
+
+    def add(self, samples: Samples) -> None:
+        if not len(samples):
+            return
+        self._waiting.append(samples)
+        self._samples += len(samples)
+        if count := self._samples // self._slice - self._slices:
+            joined = np.concatenate(self._waiting)
+            slices = joined[: count * self._slice].reshape(count, -1)
+            powers = np.einsum("ij,ij->i", slices, slices) / slices.shape[1]
+            powers[~np.isfinite(powers)] = 0
+            self._powers = np.concatenate([self._powers[-_HELD_SLICES:], powers])
+            self._waiting = [joined[count * self._slice :]]
+            self._slices += count
+
+    def before(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        ends = (times * (self._rate / self._slice)).astype(int) + (len(self._powers) - self._slices)
+        first = max(min(ends.min(), len(self._powers)) - WINDOW_SLICES - 1, 0)
+        totals, lasts = self._powers[first:].cumsum(), ends - first - 1
+        sums: NDArray[np.float64] = totals.take(lasts, mode="clip") - totals.take(lasts - WINDOW_SLICES, mode="clip")
+        return sums
