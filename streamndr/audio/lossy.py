@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import av
+import numpy as np
 
 from streamndr.audio.blocks import Samples
 from streamndr.audio.sound import Origin, Sound
@@ -41,7 +42,7 @@ def open_lossy(origin: Origin, resources: ExitStack) -> Sound:
                 if frame and (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
                     raise origin.unreadable("its rate or its channels change on the way")
                 for block in converter.resample(frame):
-                    yield block.to_ndarray().reshape(-1, channels)
+                    yield np.asarray(block.to_ndarray(), np.float32).reshape(-1, channels)
 
     return Sound(origin.name, rate, channels, blocks)
 
@@ -65,7 +66,7 @@ def _declared_seconds(container: Any, stream: Any) -> float:
     match container.format.name.split(",")[0]:
         case "mov":
             return seconds
-        case "mp3" if seconds * (stream.bit_rate or 0) / 8 > (container.size or 0) + 1000:
+        case "mp3" if seconds * (stream.codec_context.bit_rate or 0) / 8 > (container.size or 0) + 1000:
             return seconds
         case "matroska" if len(container.streams) == 1:  # Its one length may be a video's.
             return float((container.duration or 0) / av.time_base)
