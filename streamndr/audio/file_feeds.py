@@ -5,14 +5,12 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from typing import Any
 
 from streamndr.audio.blocks import TICK, Feed, Piece, SampleQueue, Samples
 from streamndr.audio.files import open_sound
 from streamndr.audio.paths import STANDARD_INPUT, is_pipe, name_of
 from streamndr.audio.raw_formats import Raw
 from streamndr.audio.sound import Sound
-from streamndr.options import HIGHEST_RATE, LOWEST_RATE
 from streamndr.saving import FilePath
 
 FILE_FRAMES = 1 << 16
@@ -115,11 +113,3 @@ def open_feeds(paths: list[FilePath], raw: Raw | None, resources: ExitStack, *, 
     while unopened:
         unopened = [pipe for pipe in unopened if not pipe.has_opened()]
     return feeds
-
-
-def checked_rate(sound: Any, name: str) -> int:
-    if not LOWEST_RATE <= sound.samplerate <= HIGHEST_RATE:
-        raise ValueError(
-            f"{name} is at {sound.samplerate} Hz. Resample it to between {LOWEST_RATE} and {HIGHEST_RATE} Hz."
-        )
-    return int(sound.samplerate)

@@ -108,3 +108,7 @@ class DeviceRing:
         self._frames[rows, FIRST], self._frames[rows, SECOND] = reference, audible
         self._fence()
         self._header[SUPPLIED] = start + len(audible)
+
+    def replace_audible(self, start: int, audible: Samples) -> None:
+        """Change samples that are queued. The callback plays the old or the new of each, so it needs no fence."""
+        self._frames[np.arange(start, start + len(audible)) % self.capacity, SECOND] = audible
