@@ -3,28 +3,27 @@
 import math
 from collections.abc import Sequence
 
-from streamndr.options import Settings, resolve
+from streamndr.options import Settings
 from streamndr.report.limits import Limit, breaches
 from streamndr.report.remarks import KINDS, Scoring, remark
 from streamndr.report.text import plural
 from streamndr.scores import Scores
 from streamndr.study.comparison import System
 from streamndr.study.corpus import Outcome
-from streamndr.study.pairs import Pair
 
 _LISTED = 5
 
 
-def remarks(systems: Sequence[System], settings: Settings | None = None, *, speech_only: bool) -> list[str]:
+def remarks(systems: Sequence[System], settings: Settings, *, speech_only: bool) -> list[str]:
     """Return each kind of remark once, in its words for the first pair that it fits."""
-    how = Scoring(settings or resolve({}, streaming=False), speech_only)
     scored = [item for system in systems for item in system.scored]
+    how = Scoring(settings, speech_only, ran_enhancer=any(pair.trial for pair, _ in scored))
     lines = []
     for kind in (*KINDS, _undefined):
         if found := [(pair, line) for pair, scores in scored if (line := remark(kind, scores, how))]:
             pair, line = found[0]
             others = f" and {plural(len(found) - 1, 'more pair')}" if len(found) > 1 else ""
-            lines.append(f"{_name(pair)}{others}: {line}")
+            lines.append(f"{pair.label}{others}: {line}")
     return lines
 
 
@@ -35,7 +34,7 @@ def _undefined(scores: Scores, _: Scoring) -> str | None:
 def broken_limits(outcomes: Sequence[Outcome[Scores]], limits: Sequence[Limit]) -> list[str]:
     """Return lines for the first few pairs that break a limit."""
     lines = [
-        f"{outcome.pair.processed}: {' '.join(broken)}"
+        f"{outcome.pair.label}: {' '.join(broken)}"
         for outcome in outcomes
         if outcome.value is not None and (broken := breaches(limits, outcome.value))
     ]
@@ -44,12 +43,8 @@ def broken_limits(outcomes: Sequence[Outcome[Scores]], limits: Sequence[Limit]) 
 
 def failures(outcomes: Sequence[Outcome[Scores]]) -> list[str]:
     """Return lines for the first few pairs that could not be scored."""
-    lines = [f"{_name(outcome.pair)}: {outcome.error}" for outcome in outcomes if outcome.error]
+    lines = [f"{outcome.pair.label}: {outcome.error}" for outcome in outcomes if outcome.error]
     return _first_few(lines, f"of {plural(len(outcomes), 'pair')} could not be scored")
-
-
-def _name(pair: Pair) -> str:
-    return pair.processed or f"{pair.clean or 'a row'} in {pair.system or 'the manifest'}"
 
 
 def _first_few(lines: list[str], what: str) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from streamndr import catalogue
-from streamndr.options import LONGEST_MISSING, Settings, resolve
+from streamndr.options import LONGEST_MISSING, Settings
 from streamndr.report.facts import percent
 from streamndr.scores import Scores
 
@@ -26,22 +26,25 @@ class Scoring:
 
     settings: Settings
     speech_only: bool
+    ran_enhancer: bool = False
+    """streamndr ran the enhancer itself, so no volume control stood in the way."""
 
 
 Kind = Callable[[Scores, Scoring], str | None]
 
 
-def remarks(
-    scores: Scores, settings: Settings | None = None, *, speech_only: bool = False, gain_db: float = 0
-) -> list[str]:
+def remarks(scores: Scores, settings: Settings, *, speech_only: bool = False) -> list[str]:
     """Return what a command should say beside `scores`."""
-    settings = settings or resolve({}, streaming=True)
     return [line for kind in KINDS if (line := remark(kind, scores, Scoring(settings, speech_only)))]
 
 
 def doubts(scores: Scores, settings: Settings) -> list[str]:
     """Return those remarks that say that a pass may not cover all the speech."""
     return [line for kind in (_unaligned, _unjudged) if (line := remark(kind, scores, Scoring(settings, False)))]
+
+
+def is_in_doubt(scores: Scores) -> bool:
+    return not (scores.locked and scores.judged >= MOST)
 
 
 def remark(kind: Kind, scores: Scores, how: Scoring) -> str | None:
@@ -103,6 +106,8 @@ def _gain_undone(scores: Scores, how: Scoring) -> str | None:
 
 def _level_left(scores: Scores, how: Scoring) -> str | None:
     is_louder = scores.level_db > 0
+    if how.ran_enhancer:
+        return None
     # A boost is always found. So if none was, it is noise that makes processed the louder.
     if not level_differs(scores.level_db) or (how.settings.finds_gain and (scores.gain_db or is_louder)):
         return None

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from streamndr import catalogue
 from streamndr.dsp.bands import CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.readings import Readings
+from streamndr.readings import TRUE, UNTREATED, Readings
 
 Fields = Mapping[str, NDArray[Any]]
 _Columns = dict[tuple[str, str], NDArray[Any]]
 """Each key says how two columns combine, and then what they hold."""
 
-UNTREATED = "untreated_"
 MAP_BANDS = CENTRES[1:]
 """The lowest band lies under any voice, so all that can be removed there is rumble."""
 
@@ -26,13 +25,26 @@ _COMBINE: dict[str, np.ufunc] = {"lowest": np.fmin, "highest": np.fmax, "sum": n
 
 
 def measures_among(fields: Iterable[str]) -> list[str]:
-    """Return the fields that hold a measure, of the processed signal or of a rig's untreated one."""
-    return [field for field in fields if field.removeprefix(UNTREATED) in _KNOWN]
+    return [field for field in fields if _bare(field) in _KNOWN]
+
+
+def is_beside(name: str) -> bool:
+    """A rig adds measures for comparison: of the untreated signal, or against the true clean one."""
+    return name != _bare(name)
+
+
+def _bare(name: str) -> str:
+    return name.removeprefix(UNTREATED).removeprefix(TRUE)
 
 
 def describe(name: str) -> catalogue.Measure:
-    measure = catalogue.describe(name.removeprefix(UNTREATED))
-    return replace(measure, name=name, label=f"{measure.label}, untreated") if name != measure.name else measure
+    measure = catalogue.describe(_bare(name))
+    return replace(measure, name=name, label=f"{measure.label} ({name.split('_')[0]})") if is_beside(name) else measure
+
+
+def scale_title(label: str, measure: catalogue.Measure) -> str:
+    unit = f" ({measure.unit})" if measure.unit else ""
+    return f"{label}{unit}: {'higher' if measure.higher_is_better else 'lower'} is better"
 
 
 def panels(names: Iterable[str]) -> list[list[catalogue.Measure]]:

@@ -27,7 +27,7 @@ def pair(tmp_path, clean):
 
 def test_every_format_gives_the_scores_of_python(pair):
     files = pair()
-    expected = streamndr.score(*files)
+    expected = streamndr.score(*files, measures="ndr,c_short,lost,noise_db")
     as_json = commands.run("score", *files, "--format", "json")
     assert (as_json.status, as_json.json()) == (0, expected.as_dict())
     [row] = commands.run("score", *files, "--format", "csv").csv()

@@ -14,7 +14,7 @@ from streamndr.report.limits import Limit
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.document import Chart, Moment
 from streamndr.report.text import for_terminal
-from streamndr.report.timeline import MAP_BANDS, UNTREATED, Timeline, axis_range, panels
+from streamndr.report.timeline import MAP_BANDS, Timeline, axis_range, is_beside, panels, scale_title
 
 Json = dict[str, Any]
 
@@ -64,12 +64,10 @@ def timeline_chart(
         names = [measure.name for measure in group]
         bounds = [limit.bound for limit in limits if limit.name in names]
         title = ", ".join(measure.label for measure in group) if len(group) < 3 else "Measures"
-        title += f" ({group[0].unit})" * bool(group[0].unit)
-        title += f": {'higher' if group[0].higher_is_better else 'lower'} is better"
         scale = axis_range(group[0], [np.array(bounds), *(timeline.worst[name] for name in names)])
-        stack.panel(title, 80 if position else 150, range=scale)
+        stack.panel(scale_title(title, group[0]), 80 if position else 150, range=scale)
         for measure in group:
-            colour, dash = next(colours), "dot" if measure.name.startswith(UNTREATED) else "solid"
+            colour, dash = next(colours), "dot" if is_beside(measure.name) else "solid"
             stack.line(timeline.worst[measure.name], measure.label, colour, dash)
             stack.key.append(("line", colour, measure.label))
             for limit in limits:
@@ -174,7 +172,7 @@ class _Stack:
         whole = self._timeline.edges[[0, -1]].tolist()
         layout: Json = {
             "height": height + 66,
-            "margin": {"l": 44, "r": 12, "t": 30, "b": 36},
+            "margin": {"l": 44, "r": 20, "t": 30, "b": 36},
             "xaxis": {"range": whole, "minallowed": whole[0], "maxallowed": whole[1], "anchor": self._axis},
             "yaxis": {"range": [0, 1], "visible": False, "fixedrange": True},
             "shapes": [*self._shapes],

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from streamndr.catalogue import Measure
 from streamndr.report.limits import Limit
 from streamndr.report.page.listening import Player
+from streamndr.report.tables.markup import Section
 from streamndr.report.text import figure, for_terminal
 from streamndr.saving import FilePath, replacing
 
@@ -25,7 +26,7 @@ class Verdict:
     reasons: Sequence[str]
 
 
-def verdict(limits: Sequence[Limit], broken: Sequence[str], doubts: Sequence[str]) -> Verdict:
+def verdict(limits: Sequence[Limit | str], broken: Sequence[str], doubts: Sequence[str]) -> Verdict:
     """Judge a finished run. `doubts` tell of what was not judged, which keeps a pass from looking like one."""
     if broken:
         return Verdict("bad", "Failed", [*broken, *doubts])
@@ -52,7 +53,7 @@ def tile(measure: Measure, value: float, limits: Sequence[Limit], *, is_broken: 
     own = [limit for limit in limits if limit.name == measure.name]
     details = [f"{'higher' if measure.higher_is_better else 'lower'} is better"]
     details += [f"worst moment {reading(measure, worst)}"] * (not math.isnan(worst))
-    details += [f"{'minimum' if limit.is_minimum else 'maximum'} {limit.bound:g}" for limit in own]
+    details += [f"limit: {'at least' if limit.is_minimum else 'at most'} {limit.bound:g}" for limit in own]
     return Tile(measure.label, reading(measure, value), details, "bad" if is_broken else "plain")
 
 
@@ -69,6 +70,7 @@ class Chart:
     title: str = ""
     key: Sequence[tuple[str, str, str]] = ()
     """The legend: each entry's shape, colour and meaning."""
+    is_wide: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,16 +87,6 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Table:
-    title: str
-    rows: Sequence[Sequence[str]]
-    """The first is the header."""
-    align: str = "<"
-    """As for `text.columns`."""
-    is_folded: bool = False
-
-
-@dataclass(frozen=True)
 class Page:
     title: str
     subtitle: str
@@ -102,12 +94,12 @@ class Page:
     tiles: Sequence[Tile] = ()
     facts: Sequence[str] = ()
     remarks: Sequence[str] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[Section] = ()
     charts: Sequence[Chart] = ()
     timeline: Chart | None = None
     moments: Sequence[Moment] = ()
     moments_title: str = "Worst moments"
-    appendix: Sequence[Table] = ()
+    appendix: Sequence[Section] = ()
 
 
 def write_page(path: FilePath, page: Page) -> None:

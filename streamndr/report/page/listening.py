@@ -17,6 +17,8 @@ from streamndr.offline.signals import Signal, SignalPair
 from streamndr.report.timeline import TimelineBuilder, as_fields
 from streamndr.report.tracing import excerpts, map_measure
 
+Span = tuple[float, float]
+
 MOST_EXCERPTS = 100
 LONGEST_EXCERPT = 8.0
 
@@ -55,8 +57,8 @@ class Player:
 
 def cut(
     signals: SignalPair,
-    spans: Sequence[tuple[float, float]],
-    delays: Sequence[tuple[float, float]],
+    spans: Sequence[Span],
+    delays: Sequence[Sequence[float]],
     gain_db: float,
     reference: str,
 ) -> list[Excerpt]:
@@ -71,7 +73,7 @@ def cut(
     return [Excerpt(sides, rates, gain_db, reference) for sides in pairs]
 
 
-def _playable(signal: Signal, spans: Sequence[tuple[float, float]]) -> list[NDArray[np.float32]]:
+def _playable(signal: Signal, spans: Sequence[Span]) -> list[NDArray[np.float32]]:
     # A span that was dropped whole leaves nothing, and a browser takes an empty file for a broken one.
     cuts = excerpts(signal, [(start, max(stop, start + 0.05)) for start, stop in spans])
     if signal.rate <= _HIGHEST_RATE:

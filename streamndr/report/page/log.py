@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from streamndr.offline.signals import open_pair
 from streamndr.report.facts import facts, percent
 from streamndr.report.limits import Limit
 from streamndr.report.page.charts import Event, timeline_chart
-from streamndr.report.page.document import Moment, Page, Table, Tile, Verdict, reading, tile, verdict, write_page
-from streamndr.report.page.listening import LONGEST_EXCERPT, MOST_EXCERPTS, Excerpt, cut, players
+from streamndr.report.page.document import Moment, Page, Tile, Verdict, reading, tile, verdict, write_page
+from streamndr.report.page.listening import LONGEST_EXCERPT, MOST_EXCERPTS, Excerpt, cut
 from streamndr.report.page.log_lines import Record
 from streamndr.report.page.log_reader import MOST_EVENTS, Log
-from streamndr.report.page.moments import worst_moments
+from streamndr.report.page.moments import badness, limited_first, with_players, worst_moments
 from streamndr.report.remarks import MOST
+from streamndr.report.tables.markup import Section
 from streamndr.report.text import moment, plural
 from streamndr.report.timeline import describe, measures_among
 from streamndr.saving import FilePath
@@ -27,8 +27,8 @@ _ALARM_KINDS = ("alarm", "alarm_end")
 def write_log_page(path: FilePath, log: Log) -> Verdict:
     """Write the page, and return what it leads with."""
     limits = [Limit(one["name"], one["bound"], one["is_minimum"]) for one in log.run.get("limits", ())]
-    alarms, summary = _alarms(log), _summary(log)
-    moments = _alarm_moments(alarms, log) or worst_moments(log.timeline, limits, log.clock, _MOMENTS)
+    alarms, summary, names = _alarms(log), _summary(log), limited_first(log.timeline.worst, limits)
+    moments = _alarm_moments(alarms, log) or worst_moments(log.timeline, names, log.clock, _MOMENTS)
     events = [Event(event["time"], event["text"]) for event in log.events if event["kind"] not in _ALARM_KINDS]
     spans = [(alarm["began"], alarm["ended"]) for alarm in alarms]
     begin, end = log.timeline.edges[[0, -1]]
@@ -125,9 +125,7 @@ def _alarm_moments(alarms: Sequence[Record], log: Log) -> list[Moment]:
                 note = f"Its clip, {alarm['clip']}, is missing or cannot be read."
         span = alarm["began"], alarm["ended"]
         moments.append(Moment(log.clock.show(alarm["began"]), _describe(alarm), span[0], span, note=note))
-    for position, player in zip(excerpts, players(list(excerpts.values())), strict=True):
-        moments[position] = replace(moments[position], player=player)
-    return moments
+    return with_players(moments, excerpts)
 
 
 def _severity(alarm: Record) -> tuple[float, float]:
@@ -135,8 +133,7 @@ def _severity(alarm: Record) -> tuple[float, float]:
     seconds = alarm["ended"] - alarm["began"]
     if alarm["worst"] is None or not measures_among([alarm["measure"]]):
         return 1.0, seconds
-    measure = describe(alarm["measure"])
-    return round((alarm["worst"] - measure.best) / (measure.worst - measure.best), 2), seconds
+    return badness(describe(alarm["measure"]), alarm["worst"]), seconds
 
 
 def _describe(alarm: Record) -> str:
@@ -159,7 +156,7 @@ def _excerpt(log: Log, clip: str) -> Excerpt:
     return excerpt
 
 
-def _event_table(log: Log) -> Table:
+def _event_table(log: Log) -> Section:
     rows = [[moment(event["time"]), event["kind"], event["text"]] for event in log.events]
     header = ["in the run", "kind", "what happened"]
     if log.clock.has_dates:
@@ -167,7 +164,7 @@ def _event_table(log: Log) -> Table:
         rows = [[log.clock.show(event["time"]), *row] for event, row in zip(log.events, rows, strict=True)]
     total = log.counts.total()
     title = plural(total, "event") + (f", of which the first {MOST_EVENTS} of each kind" if total > len(rows) else "")
-    return Table(title, [header, *rows], "<<<<", is_folded=len(rows) > 12)
+    return Section(title, [header, *rows], "<<<<")
 
 
 def _duration(seconds: float) -> str:

@@ -15,7 +15,9 @@ PIECE_BYTES = 1 << 23
 
 _FLAGS = ("locked", "ready", "active")
 _NEEDED = ("time", "delay", *_FLAGS)
-_EVENT = b'"kind"'  # It is there in CSV too, which doubles each quote.
+# Each event has a "text", and a bare reading has no x. One byte is found 40 times as fast as a word.
+_EVENT_MARK = b"x"
+_EVENT_FIELDS = {"kind", "time", "text"}
 _UNREADABLE = (ValueError, TypeError, csv.Error, polars.exceptions.PolarsError)
 
 
@@ -55,7 +57,7 @@ class LogLines:
                 raise ValueError(self._blame(piece, lines_before)) from None
             if table.height:
                 yield table, records
-            piece, lines_before = b"", lines_before + piece.count(b"\n")
+            piece, lines_before = b"", lines_before + table.height
 
     def _parse(self, lines: bytes) -> tuple[polars.DataFrame, list[Record]]:
         if not lines or lines.isspace():
@@ -72,9 +74,13 @@ class LogLines:
 
     def _record(self, line: bytes) -> Record:
         if self._is_json:
-            return dict(json.loads(line))
-        cells = dict(zip(self.fields, _cells(line), strict=True))
-        return {field: json.loads(cells.get(field) or "null") for field in ("events", "run")}
+            record = dict(json.loads(line))
+        else:
+            cells = dict(zip(self.fields, _cells(line), strict=True))
+            record = {field: json.loads(cells.get(field) or "null") for field in ("events", "run")}
+        if not all(_EVENT_FIELDS.issubset(event) for event in record.get("events") or ()):
+            raise ValueError("An event lacks a field.")
+        return record
 
     def _is_readable(self, lines: bytes) -> bool:
         try:
@@ -101,11 +107,12 @@ def _cells(line: bytes) -> list[str]:
 
 def _notable(lines: bytes) -> Iterator[bytes]:
     """Yield the few lines that may be more than a reading: the first, those with events, and the last."""
-    last = len(lines.rstrip(b", \r\n")) - 1
-    position = 0
+    last, position = len(lines) - 1, 0
+    while last >= 0 and lines[last] in b", \r\n":
+        last -= 1
     while position <= last:
         start, end = lines.rfind(b"\n", 0, position) + 1, lines.find(b"\n", position) + 1 or len(lines)
         if not lines[start:end].isspace():
             yield lines[start:end]
-        found = lines.find(_EVENT, end)
+        found = lines.find(_EVENT_MARK, end)
         position = found if found >= 0 else max(last, end)

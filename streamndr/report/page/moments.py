@@ -1,80 +1,94 @@
-"""Chooses the stretches of a timeline that are most worth a listen."""
+"""Chooses what is most worth a listen, and cuts it out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
+from typing import Any, TypeVar
 
 import numpy as np
 
+from streamndr.catalogue import Measure
 from streamndr.offline.channels import split
 from streamndr.offline.signals import SignalPair
 from streamndr.report.limits import Limit
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.document import Moment, reading
-from streamndr.report.page.listening import LONGEST_EXCERPT, Excerpt, cut
-from streamndr.report.timeline import UNTREATED, Timeline, describe
+from streamndr.report.page.listening import LONGEST_EXCERPT, Excerpt, Span, cut, players
+from streamndr.report.timeline import Timeline, describe, is_beside
 from streamndr.scores import Scores
 
-Span = tuple[float, float]
+T = TypeVar("T")
 
 _BEFORE, _AFTER = 3.0, 1.0  # A reading describes what came before it.
 _LEAST_HOLE = 0.1
-_NEARLY_BEST = 0.02  # Of a measure's range.
+_NEARLY_BEST = 0.02
 
 
-def worst_moments(timeline: Timeline, limits: Sequence[Limit], clock: Clock, count: int) -> list[Moment]:
-    """Take turns among the measures, those with limits first, since each sees a different kind of damage."""
+def badness(measure: Measure, values: Any) -> Any:
+    """Return 0 at the best end of a measure's scale, and 1 at the worst."""
+    return (values - measure.best) / (measure.worst - measure.best)
+
+
+def limited_first(names: Iterable[str], limits: Sequence[Limit]) -> list[str]:
     limited = {limit.name for limit in limits}
-    names = sorted((name for name in timeline.worst if not name.startswith(UNTREATED)), key=lambda n: n not in limited)
+    return sorted((name for name in names if not is_beside(name)), key=lambda name: name not in limited)
+
+
+def in_turns(queues: Iterable[Iterable[T]]) -> Iterator[T]:
+    """Each measure sees a different kind of damage, so the worst by each come before the second worst by any."""
+    return (item for turn in zip_longest(*queues) for item in turn if item is not None)
+
+
+def worst_moments(timeline: Timeline, names: Sequence[str], clock: Clock, count: int) -> list[Moment]:
+    """Return stretches that do not overlap: the worst by these measures, and the longest that have no readings."""
     taken: list[Span] = []
-    queues = [_holes(timeline, taken), *(_worst_of(name, timeline, taken) for name in names)]
-    found = (one for turn in zip_longest(*queues) for one in turn if one)
-    return [Moment(clock.show(time), text, time, span) for time, text, span in islice(found, count)]
+
+    def free(column: int, before: float, text: str) -> Iterator[Moment]:
+        time, end = timeline.edges[column : column + 2].tolist()
+        start, stop = max(time - before, 0.0), min(end + _AFTER, float(timeline.edges[-1]))
+        if not any(start < later and earlier < stop for earlier, later in taken):
+            taken.append((start, stop))
+            yield Moment(clock.show(time), text, time, (start, stop))
+
+    def holes() -> Iterator[Moment]:
+        for column in _descending(timeline.missing, _LEAST_HOLE):
+            yield from free(column, _AFTER, f"No readings for {timeline.missing[column]:.1f} s")
+
+    def worst_by(name: str) -> Iterator[Moment]:
+        measure, values = describe(name), timeline.worst[name]
+        for column in _descending(badness(measure, values), -np.inf):
+            # Flawless audio still gets one moment, to be heard as flawless.
+            if taken and badness(measure, values[column]) < _NEARLY_BEST:
+                return
+            yield from free(column, _BEFORE, f"{measure.label} {reading(measure, values[column])}")
+
+    return list(islice(in_turns([holes(), *(worst_by(name) for name in names if name in timeline.worst)]), count))
 
 
-def _holes(timeline: Timeline, taken: list[Span]) -> Iterator[tuple[float, str, Span]]:
-    for column in np.argsort(-timeline.missing, kind="stable"):
-        time, seconds = float(timeline.times[column]), float(timeline.missing[column])
-        if seconds < _LEAST_HOLE:
-            return
-        if span := _take(timeline, time - _AFTER, timeline.edges[column + 1] + _AFTER, taken):
-            yield time, f"No readings for {seconds:.1f} s", span
-
-
-def _worst_of(name: str, timeline: Timeline, taken: list[Span]) -> Iterator[tuple[float, str, Span]]:
-    measure, values = describe(name), timeline.worst[name]
-    badness = (values - measure.best) / (measure.worst - measure.best)
-    for column in np.argsort(-badness, kind="stable"):
-        # Flawless audio still gets one moment, to be heard as flawless.
-        if np.isnan(badness[column]) or (badness[column] < _NEARLY_BEST and taken):
-            return
-        time = float(timeline.times[column])
-        if span := _take(timeline, time - _BEFORE, timeline.edges[column + 1] + _AFTER, taken):
-            yield time, f"{measure.label} {reading(measure, values[column])}", span
-
-
-def _take(timeline: Timeline, start: float, stop: float, taken: list[Span]) -> Span | None:
-    start, stop = max(start, 0.0), float(min(stop, timeline.edges[-1]))
-    if any(start < end and begin < stop for begin, end in taken):
-        return None
-    taken.append((start, stop))
-    return start, stop
+def _descending(values: Any, least: float) -> list[int]:
+    order = np.argsort(-values, kind="stable")
+    return [int(column) for column in order[values[order] >= least]]
 
 
 def excerpts_of(
-    moments: Sequence[Moment], timeline: Timeline, signals: SignalPair, scores: Scores, reference: str
-) -> tuple[list[Moment], list[Excerpt]]:
-    """Cut out each moment, from the worst channel if there are several, and return the moments with that noted."""
-    channels = split(signals)
-    number = min(scores.channels, key=lambda number: _merit(scores.channels[number]), default=min(channels))
+    spans: Sequence[Span], timeline: Timeline, signals: SignalPair, scores: Scores, reference: str
+) -> tuple[str, list[Excerpt]]:
+    """Cut spans out of a pair. If it has several channels they come from the worst, which the note names."""
+    channels, note = split(signals), ""
+    number = max(scores.channels, key=lambda number: _total_badness(scores.channels[number]), default=min(channels))
     if scores.channels:
-        moments, scores = [replace(one, note=f"Channel {number + 1}") for one in moments], scores.channels[number]
-    spans = [(one.span[0], min(one.span[1], one.span[0] + LONGEST_EXCERPT)) for one in moments if one.span]
+        scores, note = scores.channels[number], f"Channel {number + 1}, the worst."
+    spans = [(start, min(stop, start + LONGEST_EXCERPT)) for start, stop in spans]
     known = ~np.isnan(timeline.delay)
     delays = np.interp(spans, timeline.times[known], timeline.delay[known]) if known.any() else np.zeros_like(spans)
-    return list(moments), cut(channels[number], spans, delays.tolist(), scores.gain_db, reference)
+    return note, cut(channels[number], spans, delays.tolist(), scores.gain_db, reference)
 
 
-def _merit(scores: Scores) -> float:
-    measures = map(describe, scores)
-    return float(np.nansum([(scores[m.name] - m.worst) / (m.best - m.worst) for m in measures]))
+def _total_badness(scores: Scores) -> float:
+    return float(np.nansum([badness(describe(name), value) for name, value in scores.items()]))
+
+
+def with_players(moments: Sequence[Moment], excerpts: Mapping[int, Excerpt]) -> list[Moment]:
+    """Give each moment that has an excerpt, by its position, the means to play it."""
+    made = dict(zip(excerpts, players(list(excerpts.values())), strict=True))
+    return [replace(moment, player=made.get(position)) for position, moment in enumerate(moments)]

@@ -10,10 +10,10 @@ from streamndr.report.facts import channel_rows, facts
 from streamndr.report.limits import Limit, breaches
 from streamndr.report.page.charts import timeline_chart
 from streamndr.report.page.clock import Clock
-from streamndr.report.page.document import Page, Table, tile, verdict, write_page
-from streamndr.report.page.listening import players
-from streamndr.report.page.moments import excerpts_of, worst_moments
+from streamndr.report.page.document import Page, tile, verdict, write_page
+from streamndr.report.page.moments import excerpts_of, limited_first, with_players, worst_moments
 from streamndr.report.remarks import doubts, remarks
+from streamndr.report.tables.markup import Section
 from streamndr.report.timeline import Timeline
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
@@ -33,9 +33,10 @@ def write_score_page(
     speech_only: bool,
 ) -> None:
     clock = Clock()
-    moments = worst_moments(timeline, limits, clock, _MOMENTS)
-    moments, excerpts = excerpts_of(moments, timeline, signals, scores, settings.reference)
-    moments = [replace(one, player=player) for one, player in zip(moments, players(excerpts), strict=True)]
+    moments = worst_moments(timeline, limited_first(timeline.worst, limits), clock, _MOMENTS)
+    spans = [moment.span for moment in moments if moment.span]
+    note, excerpts = excerpts_of(spans, timeline, signals, scores, settings.reference)
+    moments = with_players([replace(moment, note=note) for moment in moments], dict(enumerate(excerpts)))
     tiles = [
         tile(
             catalogue.describe(name),
@@ -55,7 +56,7 @@ def write_score_page(
         tiles=tiles,
         facts=facts(scores, speech_only=speech_only),
         remarks=[line for line in remarks(scores, settings, speech_only=speech_only) if line not in unsure],
-        tables=[Table("Channels", channels)] if channels else [],
+        tables=[Section("Channels", channels, "<")] if channels else [],
         timeline=timeline_chart(timeline, limits, clock, moments),
         moments=moments,
     )
