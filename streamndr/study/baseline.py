@@ -105,7 +105,7 @@ def _partners(earlier: Sequence[Pair], current: Sequence[Pair]) -> dict[int, int
     gone, new = before.keys() - now.keys(), now.keys() - before.keys()
     if len(gone) == len(new) == 1:  # The one system that changed its name, as from out-v1 to out-v2.
         now[gone.pop()] = now.pop(new.pop())
-    partners = {}
+    partners: dict[int, int] = {}
     for system in before.keys() & now.keys():
         sides = before[system], now[system]
         old_keys, new_keys = _keys(*(list(side.values()) for side in sides))
