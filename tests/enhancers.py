@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 import threading
 import time
 
@@ -17,6 +18,29 @@ def unchanged(block):
 def quartered_in_place(block):
     block *= 0.25
     return block
+
+
+def scaled(block, gain=1.0, label=""):
+    return gain * block
+
+
+def wordy(block):
+    return "done"
+
+
+def crashing(block):
+    os._exit(1)
+
+
+class Muting:
+    """Passes this many seconds, and nothing after."""
+
+    def __init__(self, seconds, sample_rate):
+        self.left = round(seconds * sample_rate)
+
+    def __call__(self, block):
+        self.left -= len(block)
+        return block * (self.left >= 0)
 
 
 def chatty(block):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 
@@ -50,6 +51,19 @@ def test_the_file_is_version_1(tmp_path):
     assert {load_model(tmp_path / "model.json")} == {MODEL}
 
 
+@pytest.mark.parametrize("change", [{"finds_gain": True}, {"measures": ("My HASPI", "ndr")}])
+def test_what_version_1_cannot_say_is_saved_as_version_2(tmp_path, change):
+    model = dataclasses.replace(MODEL, **change)
+    model.save(tmp_path / "model.json")
+    assert json.loads((tmp_path / "model.json").read_text())["version"] == 2
+    assert load_model(tmp_path / "model.json") == model
+
+
+def test_a_version_1_model_never_finds_a_gain(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps(VERSION_1 | {"finds_gain": True}))
+    assert not load_model(tmp_path / "model.json").finds_gain
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -59,6 +73,7 @@ def test_the_file_is_version_1(tmp_path):
         ({"measures": ["ndr", "loudness"]}, "Unknown measure"),
         ({"coefficients": [1, 2]}, "3 finite coefficients"),
         ({"coefficients": [1, 2, math.nan]}, "3 finite coefficients"),
+        ({"version": 2, "finds_gain": "no"}, "true or false"),
         ({"k_frames": "many"}, "must be a number"),
     ],
 )

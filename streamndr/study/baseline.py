@@ -66,8 +66,12 @@ class Baseline:
         self._max_drop = max_drop
         self._earlier = stored_outcomes(table, list(max_drop), list(filter(table.has, _MIXTURE)))
         self._partners = _partners([outcome.pair for outcome in self._earlier], pairs)
-        if all(self._earlier[position].value is None for position in self._partners):
-            raise ValueError(f"{path} has scored none of these systems' files, so there is nothing to compare.")
+        common = [scores for position in self._partners if (scores := self._earlier[position].value)]
+        for name in max_drop:
+            if all(math.isnan(scores[name]) for scores in common):
+                raise ValueError(
+                    f"{path} has no {name} for any of these systems' files, so there is nothing to compare."
+                )
 
     def judge(self, outcomes: Sequence[Outcome[Scores]], breakdown: Sequence[str]) -> Verdict:
         """Compare each system, in each group of the `breakdown`. The outcomes are those of the pairs, in order."""

@@ -38,14 +38,13 @@ def numbers(table: Table, column: str, *, may_be_missing: bool = False) -> Numbe
 
 def measure_values(table: Table, name: str) -> Numbers:
     """Read a measure, refusing another scale than the one that a model will later be given."""
-    if name not in catalogue.MEASURES:
+    if not (measure := catalogue.MEASURES.get(name)):
         return _own_values(table, name)
     values = numbers(table, name)
-    measure = catalogue.describe(name)
     low, high = sorted((measure.worst, measure.best))
     # A correlation such as ESTOI can fall below its nominal range.
     outside = np.flatnonzero((values < low - (high - low)) | (values > high + 0.1 * (high - low)))
-    if outside.size:
+    if outside.size and measure.bounded:
         raise ValueError(
             f"{_quote(table, name, outside[0])}, but that measure runs from {low:g} to {high:g}. "
             "Rescale the column, or rename it if it is something else."

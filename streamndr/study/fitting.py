@@ -35,7 +35,7 @@ def fit(
     k_frames: int | None = None,
     l_frames: int | None = None,
     snr_u_db: float | None = None,
-    gain_db: float | Literal["auto"] | None = None,
+    gain_db: Literal["auto"] | None = None,
 ) -> Model:
     """Fit words correct to any numeric columns by least squares, and validate by leaving out one treatment at a time.
 
@@ -156,18 +156,13 @@ def predictors(means: dict[str, Numbers], place: str) -> Numbers:
     return stacked
 
 
-def _finds_gain(table: Table, given: float | str | None) -> bool:
+def _finds_gain(table: Table, given: str | None) -> bool:
     """Tell whether a volume setting was undone in any row, so that the model must see its measures that way too."""
+    if given not in (None, "auto"):
+        raise ValueError(f'gain_db says whether volume settings were undone, so it is "auto" or None, not {given!r}.')
     # In a table from before `judged`, a column gain_db can only be a condition of the user's.
     is_recorded = table.has("gain_db") and table.has("judged")
-    was_undone = is_recorded and bool(columns.numbers(table, "gain_db").any())
-    if given is None:
-        return was_undone
-    if isinstance(given, str) and given != "auto":
-        raise ValueError(f'gain_db must be "auto" or a number, not {given!r}.')
-    if is_recorded and given != "auto" and (columns.numbers(table, "gain_db") != given).any():
-        raise ValueError(f"{table.name} was not scored with a gain of {given:g} dB, as its gain_db shows.")
-    return given == "auto"
+    return given == "auto" or (is_recorded and bool(columns.numbers(table, "gain_db").any()))
 
 
 def windows_of(table: Table, given: dict[str, Any]) -> dict[str, Any]:

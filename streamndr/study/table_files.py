@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITERS = ",;\t|"
 _GUARDED_FORMULA = re.compile(r"^'(?=\s*[-=+@])")
@@ -41,13 +41,9 @@ def sheets(path: Path) -> dict[str, list[Row]]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown}
+            return {name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in shown}
     except CalamineError as error:
         raise ValueError(f"Cannot read {path} as a workbook ({error}). Save it as .xlsx or as CSV.") from None
-    return {
-        name: [Row(number, tuple(map(_sheet_cell, row))) for number, row in enumerate(rows, 1)]
-        for name, rows in cells.items()
-    }
 
 
 def json_objects(text: str, name: str) -> dict[int, Mapping[str, Any]]:
@@ -75,6 +71,15 @@ def cells_as_text(values: Sequence[Any]) -> tuple[str, ...]:
         else str(value).strip()
         for value in values
     )
+
+
+def _sheet_rows(sheet: Any) -> list[Row]:
+    rows = sheet.to_python(skip_empty_area=False)
+    # A label that is merged down several rows is stored in the first alone.
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return [Row(number, tuple(map(_sheet_cell, row))) for number, row in enumerate(rows, 1)]
 
 
 def _sheet_cell(value: Any) -> str:

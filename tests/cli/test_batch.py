@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 import streamndr
-from tests import commands, corpora
+from tests import commands, corpora, signals
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_rows_are_the_same_in_every_format_and_for_any_workers(folders, tmp_path
         "skipped,inserted,judged,gain_db,error\n"
     )
     assert [float(row["ndr"]) for row in result.csv()] == [row["ndr"] for row in expected]
-    assert json.loads((tmp_path / "rows.json").read_text()) == expected
+    assert json.loads((tmp_path / "rows.json").read_text(encoding="utf-8")) == expected
 
 
 def test_the_table_gives_means_differences_and_worst_files(folders, tmp_path):
@@ -43,7 +44,7 @@ def test_the_table_gives_means_differences_and_worst_files(folders, tmp_path):
     assert f"{harsh:.3f}" in means.splitlines()[2]
     assert f"{harsh - noisy:+.3f}" in changes
     assert min(rows[3:], key=lambda row: row["ndr"])["processed"] in worst
-    assert "harsh" in (tmp_path / "a.svg").read_text()
+    assert "harsh" in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
 def test_broken_and_unpaired_files_get_rows_and_the_rest_are_scored(folders):
@@ -73,19 +74,72 @@ def test_a_manifests_columns_are_carried_as_text_and_never_clash(folders, tmp_pa
     assert "one of the inputs" in commands.refusal("batch", manifest, "-o", folders[1] / "a.wav")
 
 
-def test_only_a_run_that_scores_replaces_an_earlier_result(folders, tmp_path):
+def test_only_a_run_that_scores_every_pair_replaces_an_earlier_result(folders, tmp_path):
     output = tmp_path / "scores.csv"
     output.write_text("earlier")
-    (tmp_path / "empty").mkdir()
-    assert commands.run("batch", folders[0], tmp_path / "empty", "-o", output).status == 2
-    assert output.read_text() == "earlier"
+    (folders[1] / "stray.wav").touch()
+    result = commands.run("batch", *folders, "-o", output)
+    assert (result.status, output.read_text(encoding="utf-8")) == (2, "earlier")
+    assert result.err.endswith(f"The rows are in {tmp_path / 'scores.partial.csv'}.\n")
+    assert len((tmp_path / "scores.partial.csv").read_text(encoding="utf-8").splitlines()) == 8
+    (folders[1] / "stray.wav").unlink()
     assert commands.run("batch", *folders, "-o", output).status == 0
-    assert len(output.read_text().splitlines()) == 7
+    assert len(output.read_text(encoding="utf-8").splitlines()) == 7
     assert not (tmp_path / "scores.partial.csv").exists()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_run_keeps_its_rows_and_the_earlier_result(folders, tmp_path, stop):
+@pytest.mark.posix
+def test_a_fifo_in_a_folder_is_an_error_row(folders):
+    (folders[1] / "a.wav").unlink()
+    os.mkfifo(folders[1] / "a.wav")
+    rows = commands.run("batch", *folders[:2], "--format", "json").json()
+    assert ["is a pipe" in (row["error"] or "") for row in rows] == [True, False, False]
+
+
+@pytest.mark.posix
+def test_rows_sent_to_standard_output_are_added_to_a_log(folders, tmp_path):
+    log = tmp_path / "ci.log"
+    log.write_text("earlier\n")
+    with log.open("a") as appending:
+        commands.start("batch", *folders[:2], "-o", "/dev/stdout", stdout=appending).communicate()
+    lines = log.read_text(encoding="utf-8").splitlines()
+    assert [line.split(",")[0].split()[0] for line in lines[:7]] == [
+        "earlier",
+        "system",
+        *["noisy"] * 3,
+        "system",
+        "noisy",
+    ]
+
+
+def test_rows_with_an_accent_are_utf_8_whatever_the_locale_and_read_back(folders, tmp_path):
+    accented = folders[1].rename(tmp_path / "d\u00e9bruit\u00e9")
+    with (tmp_path / "rows.csv").open("wb") as file:
+        legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        commands.start("batch", folders[0], accented, "--format", "csv", stdout=file, env=legacy).communicate()
+    assert streamndr.compare(tmp_path / "rows.csv")[0]["system"] == accented.name
+
+
+def test_limits_hold_for_each_channel_and_for_the_facts(folders):
+    speech = signals.speech(2.0)
+    signals.write(folders[0] / "a.wav", np.column_stack([speech, speech]))
+    signals.write(folders[1] / "a.wav", np.column_stack([speech, 0 * speech]))
+    result = commands.run("batch", *folders[:2], "--min", "ndr=0.4", "--format", "json")
+    assert (result.status, result.json()[0]["ndr"]) == (1, pytest.approx(0.5, abs=0.01))
+    assert "In channel 2, ndr is 0" in result.err
+    signals.write(folders[2] / "b.wav", signals.delayed(signals.speech(2.0, start=2.0), 3200))
+    result = commands.run("batch", folders[0], folders[2], "--max", "delay=0.1")
+    assert (result.status, "b.wav: delay is 0.2" in result.err) == (1, True)
+
+
+def test_rows_are_not_written_under_another_formats_name(folders, tmp_path):
+    assert ".csv, .json or .jsonl" in commands.refusal("batch", *folders, "-o", tmp_path / "scores.xlsx")
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_an_interrupted_run_keeps_its_rows_and_the_earlier_result(folders, tmp_path, name):
+    stop = getattr(signal, name)
     (tmp_path / "scores.csv").write_text("earlier")
     process = commands.start(
         "batch", endless_manifest(folders), "--format", "csv", "-o", tmp_path / "scores.csv", start_new_session=True
@@ -99,7 +153,7 @@ def test_an_interrupted_run_keeps_its_rows_and_the_earlier_result(folders, tmp_p
         rows = list(csv.DictReader(file))
     assert 2 <= len(rows) < 20_000
     assert all(row["ndr"] and row["error"] == "" for row in rows)
-    assert (tmp_path / "scores.csv").read_text() == "earlier"
+    assert (tmp_path / "scores.csv").read_text(encoding="utf-8") == "earlier"
     if stop != signal.SIGKILL:
         assert process.returncode == 130
         assert err.splitlines()[-1].endswith("scores.partial.csv.")
@@ -110,7 +164,7 @@ def test_an_interrupted_run_keeps_its_rows_and_the_earlier_result(folders, tmp_p
 def test_a_killed_worker_ends_the_run_with_one_line(folders):
     process = commands.start("batch", endless_manifest(folders), "--format", "csv")
     process.stdout.readline()
-    workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text(encoding="utf-8").split()
     os.kill(int(workers[0]), signal.SIGKILL)
     _, err = process.communicate(timeout=60)
     assert process.returncode == 2
@@ -131,7 +185,7 @@ def test_a_failed_write_names_the_file_and_keeps_the_earlier_result(folders, tmp
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
     )
     assert process.communicate()[1].endswith("scores.partial.csv: File too large.\n")
-    assert (process.returncode, (tmp_path / "scores.csv").read_text()) == (2, "earlier")
+    assert (process.returncode, (tmp_path / "scores.csv").read_text(encoding="utf-8")) == (2, "earlier")
 
 
 def test_wrong_sources_are_named(folders):

@@ -46,7 +46,7 @@ def test_a_breakdown_fits_each_group_apart(fit, tmp_path):
     objects = fit("-m", "c_short", "--breakdown", "Noise", "--format", "json", "--plot", tmp_path / "a.svg").json()
     assert [found["group"] for found in objects] == [None, "car", "babble"]
     assert objects[2]["r"] == pytest.approx(streamndr.fit(ROWS[1::2], "c_short", "words").r)
-    assert "babble" in (tmp_path / "a.svg").read_text()
+    assert "babble" in (tmp_path / "a.svg").read_text(encoding="utf-8")
     assert "where treatment is t0: too few" in fit("--breakdown", "treatment").err
 
 
@@ -63,6 +63,15 @@ def test_the_best_model_is_saved_and_a_failed_fit_leaves_it(fit, tmp_path):
     assert streamndr.load_model(path) == streamndr.fit(ROWS, "c_short,ndr", "words")
     assert "csii_live" in fit("-m", "csii", "--save", path).err
     assert "one of the inputs" in fit("--save", tmp_path / "t.csv").err
+
+
+def test_ndr_is_tested_against_a_measure_of_the_users(fit, tmp_path):
+    rows = [row | {"$own$": 40 * row["c_short"]} for row in ROWS]
+    result = fit("-m", "$own$", "--with", "ndr", "--save", tmp_path / "m.json", "--plot", tmp_path / "a.svg", rows=rows)
+    assert result.out.split()[-4:] == fit("-m", "c_short", "--with", "ndr").out.split()[-4:]
+    assert "for Model.predict alone" in result.err
+    assert "$own$ + NDR" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert "$own$" in commands.refusal("score", "a.wav", "b.wav", "--model", tmp_path / "m.json")
 
 
 def test_from_audio_and_listeners_to_a_live_prediction(manifest, tmp_path):
@@ -91,12 +100,12 @@ def test_each_point_of_a_sweep_is_a_batch_and_a_fit_with_those_options(manifest,
         assert found[partner, k_frames, snr_u_db] == pytest.approx(model.r, abs=1e-4)
     table = commands.run(*words, "--plot", tmp_path / "a.svg").out
     assert f"r = {found['stoi', 192, 4]:.3f}  --k-frames 192 --snr-u-db 4" in table
-    assert "STOI + NDR" in (tmp_path / "a.svg").read_text()
+    assert "STOI + NDR" in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
 def test_a_sweep_stops_at_a_broken_pair(manifest):
     broken = manifest.with_name("broken.csv")
-    broken.write_text(manifest.read_text().replace("x-5dB_8_0", "gone"))
+    broken.write_text(manifest.read_text(encoding="utf-8").replace("x-5dB_8_0", "gone"))
     message = commands.refusal("sweep", broken, "--target", "words")
     assert "line 3" in message
     assert "gone.wav" in message

@@ -2,6 +2,7 @@ import math
 import multiprocessing
 import socket
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
@@ -41,9 +42,11 @@ def test_any_executor_gives_the_same_rows_and_stays_open(folders, make):
         assert executor.submit(abs, -1).result() == 1
 
 
-def dask_cluster(workers):
+def dask_cluster(workers, processes=True):
     return pytest.importorskip("distributed").LocalCluster(
         n_workers=workers,
+        processes=processes,
+        protocol="tcp://",
         threads_per_worker=2,
         host="127.0.0.1",
         scheduler_port=0,
@@ -68,6 +71,28 @@ def test_a_dask_cluster_gives_the_same_rows(folders):
         )
     assert result.status == 0
     assert result.json() == streamndr.batch(*folders)
+
+
+def test_a_cluster_that_loses_its_last_worker_ends_the_run_and_keeps_the_rows(folders, tmp_path, monkeypatch):
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 1)
+    pairs = [{"clean": folders[0] / "a.wav", "processed": folders[1] / "a.wav"}] * 3000
+    output = tmp_path / "rows.csv"
+    with dask_cluster(workers=1, processes=False) as cluster, ThreadPoolExecutor(1) as background:
+
+        def close_the_worker():
+            while not output.exists():
+                time.sleep(0.01)
+            cluster.sync(cluster.workers[0].close)
+
+        background.submit(close_the_worker)
+        words = corpora.write_table(tmp_path / "m.csv", pairs), "-o", output, "--scheduler", cluster.scheduler_address
+        try:
+            result = commands.run("batch", *words)
+        finally:
+            output.touch()
+    count = len(output.read_text(encoding="utf-8").splitlines()) - 1
+    assert result.status == 2
+    assert result.err.endswith(f"last worker. Stopped after {count:,} of 3,000 pairs. Their rows are in {output}.\n")
 
 
 def test_a_scheduler_that_cannot_be_reached_is_named(folders, deaf_address, monkeypatch):

@@ -88,6 +88,31 @@ def test_a_model_records_how_its_table_was_scored():
         streamndr.fit(rows, "ndr", "words", k_frames=96)
 
 
+def test_any_numeric_column_is_a_predictor():
+    rows = [row | {"My HASPI": 5000 * row["c_short"] - 70} for row in corpora.treatments()]
+    own, ours = streamndr.fit(rows, ["My HASPI", "NDR"], "words"), streamndr.fit(rows, "c_short,ndr", "words")
+    assert own.measures == ("My HASPI", "ndr")
+    assert (own.r, own.predict(rows[0])) == pytest.approx((ours.r, ours.predict(rows[0])))
+    with pytest.raises(ValueError, match="noise is 'car', which is not a number"):
+        streamndr.fit(rows, "noise", "words")
+
+
+@pytest.mark.parametrize(
+    ("last", "others", "given", "finds_gain"),
+    [
+        ({"judged": 1, "gain_db": 20}, {"judged": 1, "gain_db": 0}, None, True),
+        ({"judged": 1, "gain_db": 0}, {"judged": 1, "gain_db": 0}, None, False),
+        ({"gain_db": 20}, {"gain_db": 10}, None, False),  # A condition, carried through the last release's rows.
+        ({}, {}, None, False),
+        ({}, {}, "auto", True),
+    ],
+)
+def test_a_model_records_whether_a_gain_was_undone(last, others, given, finds_gain):
+    *rows, final = corpora.treatments()
+    table = [*(row | others for row in rows), final | last]
+    assert streamndr.fit(table, "ndr", "words", gain_db=given).finds_gain is finds_gain
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from streamndr.study import columns
-from streamndr.study.tables import read_table
+from streamndr.study.tables import as_table, read_table
 
 PLAIN = "name,c_short,words_correct\na,0.5,0.73\nb,0.25,1\n"
 
@@ -76,3 +78,61 @@ def test_a_slip_in_spelling_never_splits_a_group(tmp_path):
 def test_another_encoding_is_refused_with_the_fix(tmp_path):
     with pytest.raises(ValueError, match="CSV UTF-8"):
         read(tmp_path, PLAIN, "utf-16")
+
+
+def workbook(path, **sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title == "hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_and_json_read_like_the_plain_table(tmp_path):
+    cells = [["name", "c_short", "words_correct"], ["a", 0.5, 0.73], ["b", 0.25, 1]]
+    lines = [json.dumps(dict(zip(cells[0], row, strict=True))) for row in cells[1:]]
+    (tmp_path / "t.jsonl").write_text("\r\n\n".join(lines), encoding="utf-8-sig")
+    (tmp_path / "t.json").write_text(f" [{','.join(lines)}]", encoding="utf-8")
+    workbook(tmp_path / "t.xlsx", notes=[["Read me"]], hidden=cells[:2], scores=[["A title"], [], *cells])
+    for name in ("t.jsonl", "t.json", "t.xlsx"):
+        table = read_table(tmp_path / name, ["words_correct"])
+        assert (table.header, *(row.cells for row in table.rows)) == tuple(tuple(map(str, row)) for row in cells)
+    assert table.where(0).endswith("t.xlsx, row 4")
+    with pytest.raises(ValueError, match="on the sheets one and two"):
+        read_table(workbook(tmp_path / "t.xlsx", one=cells, two=cells), ["words_correct"])
+
+
+def test_a_label_that_is_merged_down_belongs_to_each_row(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["Title"], ["noise", "words"], ["car", 1], [None, 2], ["wind", 3]):
+        book.active.append(row)
+    for cells in ("A1:B1", "A3:A4"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", ["words"]).column("noise") == ["car", "car", "wind"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.xlsx", PLAIN, "as a workbook"),
+        ("t.jsonl", '{"name": 1}\n{"name": \n', "line 2: this is neither"),
+        ("t.json", "[1, 2]", "an object for each row"),
+        ("t.json", "[]", "no rows"),
+        ("t.jsonl", '{"other": 1}', "no column name. It has: other"),
+    ],
+)
+def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / name, ["name"])
+
+
+def test_a_comma_in_the_users_own_measure_is_not_guessed_at():
+    assert columns.measure_values(as_table({"own": ["1,234", "0,5"]}, []), "own").tolist() == [1.234, 0.5]
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        columns.measure_values(as_table({"own": ["1,234", "980"]}, []), "own")
+    assert columns.measure_values(as_table({"noise_db": [-100, 12]}, []), "noise_db").tolist() == [-100, 12]
