@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamndr import catalogue
+from streamndr.dsp.bands import CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.readings import Readings, judged
 from streamndr.report.limits import Limit
@@ -18,6 +19,8 @@ from streamndr.report.text import moment
 
 HOLD_SECONDS = 0.7
 """Longer than the false dips at the edges of a pause."""
+HOLD_AT_THE_END = 1 / 3
+"""The share of the hold that is enough if the run ends with the limit broken. Most false dips are shorter still."""
 RELEASE_SECONDS = 2.0
 """Speech must be within the limit for this long, or for the hold if that is longer, to end an alarm."""
 BLIP_SECONDS = 0.3
@@ -63,14 +66,15 @@ class Alarms:
     def __init__(self, limits: Iterable[Limit], hold: float, channel: int | None = None) -> None:
         running = [limit for limit in limits if limit.name == "delay" or limit.name not in catalogue.LIMITED_FACTS]
         self._watchers = [_Watcher(limit, hold, channel) for limit in running]
+        self.has_limits = bool(running)
         self.past: list[Alarm] = []
 
     @property
     def sounding(self) -> list[Alarm]:
         return [watcher.alarm() for watcher in self._watchers if watcher.is_sounding]
 
-    def note_bands(self, reading: np.void, bands: Callable[[], NDArray[Any]]) -> None:
-        """Offer a monitor's bands as of its newest reading, which has yet to be checked."""
+    def note_bands(self, reading: np.void, bands: Callable[[], Any]) -> None:
+        """Offer what holds each band's `q` as of a reading that has yet to be checked."""
         for watcher in self._watchers:
             watcher.note_bands(reading, bands)
 
@@ -79,8 +83,13 @@ class Alarms:
         return self._noted(alarm for watcher in self._watchers for alarm in watcher.check(readings))
 
     def finish(self, seconds: float) -> list[Alarm]:
-        """End the alarms that are still sounding when the run does."""
+        """End the alarms that are still sounding when the run does, and those that it ended too soon to raise."""
         return self._noted(alarm for watcher in self._watchers for alarm in watcher.finish(seconds))
+
+    def start_over(self) -> None:
+        """Forget the readings that have not raised an alarm, since they are about to be checked again."""
+        for watcher in self._watchers:
+            watcher.clear()
 
     def _noted(self, alarms: Iterable[Alarm]) -> list[Alarm]:
         news = sorted(alarms, key=lambda alarm: alarm.ended or alarm.began)
@@ -98,19 +107,19 @@ class _Watcher:
         measure = catalogue.MEASURES.get(limit.name)
         self._names_bands = limit.is_minimum and measure is not None and measure.band_field == "q"
         self._bands: list[tuple[float, NDArray[Any]]] = []
-        """Those at some of the readings that have yet to be checked, with their times."""
+        """Each band's NDR at some of the readings that have yet to be checked, with their times."""
         self._last_time = math.nan
-        self._clear()
+        self.clear()
 
-    def _clear(self) -> None:
+    def clear(self) -> None:
         self.is_sounding = False
         self._broken_hops = self._within_hops = self._paused_hops = 0
         self._began = self._recovered = self._worst = math.nan
         self._band_losses: Any = 0.0
 
-    def note_bands(self, reading: np.void, bands: Callable[[], NDArray[Any]]) -> None:
+    def note_bands(self, reading: np.void, bands: Callable[[], Any]) -> None:
         if self._names_bands and reading[self._limit.name] < self._limit.bound:
-            self._bands.append((reading["time"], bands()))
+            self._bands.append((reading["time"], bands()["q"]))
 
     def check(self, readings: Readings) -> Iterator[Alarm]:
         if not len(readings):
@@ -120,18 +129,21 @@ class _Watcher:
         is_broken = self._limit.margin(values) < 0
         if self._broken_hops or np.any(is_broken):
             yield from self._follow(values, times, judged(readings, self._limit.name), is_broken, before)
-        self._bands.clear()
+        self._bands = [(time, q) for time, q in self._bands if time > times[-1]]
 
     def finish(self, seconds: float) -> Iterator[Alarm]:
+        if not self.is_sounding and not self._within_hops and self._broken_hops > HOLD_AT_THE_END * self._hold:
+            self.is_sounding = True
+            yield self.alarm()
         if self.is_sounding:
             yield self._end(seconds)
-        self._clear()
+        self.clear()
 
     def alarm(self) -> Alarm:
         worst_bands: tuple[float, ...] = ()
         if np.any(self._band_losses):
             order = np.argsort(-self._band_losses, kind="stable")[:WORST_BANDS]
-            worst_bands = tuple(self._centres[order[self._band_losses[order] > 0]].tolist())
+            worst_bands = tuple(np.asarray(CENTRES)[order[self._band_losses[order] > 0]].tolist())
         return Alarm(self._limit, self._began, self._worst, worst_bands, channel=self._channel)
 
     def _follow(self, values: Any, times: Any, is_judged: Any, is_broken: Any, before: float) -> Iterator[Alarm]:
@@ -156,10 +168,9 @@ class _Watcher:
         self._within_hops = self._paused_hops = 0
         extreme = np.fmin if self._limit.is_minimum else np.fmax
         self._worst = float(extreme.reduce(values, initial=self._worst))
-        for time, bands in self._bands:
+        for time, q in self._bands:
             if times[0] <= time <= times[-1]:
-                self._band_losses += np.nan_to_num(1 - bands["q"])
-                self._centres = bands["centre"]
+                self._band_losses += np.nan_to_num(1 - q)
         if not self.is_sounding and self._broken_hops > self._hold:
             self.is_sounding = True
             yield self.alarm()
@@ -174,17 +185,17 @@ class _Watcher:
         elif hops < self._broken_hops:  # A moment within the limit must not excuse what is mostly past it.
             self._broken_hops -= hops
         else:
-            self._clear()
+            self.clear()
 
     def _pause(self, hops: int) -> None:
         self._paused_hops += hops
         if not self.is_sounding and self._paused_hops * HOP_SECONDS > BLIP_SECONDS:
-            self._clear()
+            self.clear()
 
     def _end(self, seconds: float) -> Alarm:
         recovered = self._within_hops > 0
         alarm = dataclasses.replace(
             self.alarm(), ended=self._recovered if recovered else seconds, cut_short=not recovered
         )
-        self._clear()
+        self.clear()
         return alarm

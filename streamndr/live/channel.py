@@ -6,12 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamndr.audio.blocks import Block
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.live.alarms import Alarm, Alarms
-from streamndr.live.patient import PatientMonitor
+from streamndr.live.opening import Opening
+from streamndr.live.patient import LONGEST_PUSH, PatientMonitor
 from streamndr.live.rigs.companions import companions
 from streamndr.live.source import Source
 from streamndr.live.updates import Event
-from streamndr.options import Options
+from streamndr.options import LONGEST_MISSING, Options
 from streamndr.readings import Readings, joined
 
 NOTABLE_STEP = 0.25
@@ -30,8 +32,16 @@ class Channel:
             self.dtype = np.dtype([(name, self.dtype[name]) for name in self.dtype.names or ()] + beside)
         self._delay = math.nan
         """The latest that was locked."""
+        settings = self.monitor.settings
+        self._opening = (
+            Opening(source.rates, options, settings) if alarms.has_limits and settings.delay is None else None
+        )
 
     def push(self, block: Block) -> Readings:
+        if block.lost is not None:  # The silence that stands in for it is no fault of the chain.
+            self._opening = None
+        if self._opening:
+            self._opening.add(block)
         for companion in self.companions.values():
             companion.push(block)
         return self._gather(self.patient.push(block.clean, block.processed, is_suspect=block.lost is not None))
@@ -39,22 +49,35 @@ class Channel:
     def finish(self, *, trim: bool) -> Readings:
         for companion in self.companions.values():
             companion.finish()
-        return self._gather(self.patient.finish(trim=trim))
+        # A run that lacks too much has been refused already, unless another channel showed that it does not.
+        return self._gather(self.patient.finish(trim=trim or self.missing() > LONGEST_MISSING))
 
     def reset(self) -> None:
         for part in (self.patient, *self.companions.values()):
             part.reset()
-        self._delay = math.nan
+        self._delay, self._opening = math.nan, None
 
     def events(self, readings: Readings) -> list[Event]:
         """Check the next readings."""
-        return [*self._steps(readings), *map(alarm_event, self.alarms.check(readings))] if len(readings) else []
+        return [*self._steps(readings), *map(alarm_event, self._check(readings))] if len(readings) else []
 
     def missing(self) -> float:
         """Return the seconds that processed lacks at its end, beyond those which its delay explains."""
         latest = self.monitor.latest()
         delay = self.monitor.settings.delay or 0.0 if latest is None else float(latest["delay"])
         return self.patient.lead() - max(delay, 0)
+
+    def _check(self, readings: Readings) -> list[Alarm]:
+        if not (opening := self._opening) or (end := opening.end_in(readings)) is None:
+            return self.alarms.check(readings)
+        self._opening = None
+        news = self.alarms.check(readings[:end])
+        if not (self.alarms.past or self.alarms.sounding) and (again := opening.rescored(readings[end])) is not None:
+            self.alarms.start_over()
+            for reading in again[:: round(LONGEST_PUSH / HOP_SECONDS)]:
+                self.alarms.note_bands(reading, reading.copy)
+            news += self.alarms.check(again)
+        return news + self.alarms.check(readings[end:])
 
     def _gather(self, pushes: Iterable[Readings]) -> Readings:
         parts = []

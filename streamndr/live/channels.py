@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamndr.audio.blocks import Block, Samples
-from streamndr.audio.samples import mono
+from streamndr.audio.samples import SILENT_CHANNEL, mono
 from streamndr.live.alarms import Alarms
 from streamndr.live.channel import Channel, alarm_event
 from streamndr.live.source import Source
@@ -19,7 +19,6 @@ from streamndr.readings import Readings, joined, mean_by_hop, nearest_hops
 from streamndr.report.limits import Limit
 from streamndr.scores import Scores, mean_of_channels
 
-SILENT_CHANNEL = 1e-6
 SPEAKING_HOPS = 60
 """A channel counts once this many of its readings were active. A click in an unused one gives fewer."""
 
@@ -59,8 +58,7 @@ class Channels:
         return self._merge({number: self.each[number].push(part) for number, part in parts.items()}, is_last=False)
 
     def finish(self, *, trim: bool) -> Scored:
-        heard = self._heard()
-        rest = {number: channel.finish(trim=trim or number not in heard) for number, channel in self.each.items()}
+        rest = {number: channel.finish(trim=trim) for number, channel in self.each.items()}
         return self._merge(rest, is_last=True)
 
     def end_alarms(self, seconds: float) -> list[Event]:

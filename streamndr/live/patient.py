@@ -1,5 +1,6 @@
 """A monitor that lets the delay grow all night, by holding back whichever stream is ahead."""
 
+from collections import deque
 from collections.abc import Iterator
 
 from streamndr.audio.blocks import SampleQueue, Samples
@@ -25,14 +26,16 @@ class PatientMonitor:
         self._taken = [0, 0]
         self._origin = 0.0
         """The time at which the monitor last began."""
-        self._gap_until = [0, 0]
+        self._gaps: tuple[deque[range], deque[range]] = deque(), deque()
+        """For each stream, the samples among which audio was lost and that have yet to be pushed."""
 
     def push(self, clean: Samples, processed: Samples, *, is_suspect: bool = False) -> Iterator[Readings]:
         """Yield the readings a push at a time. Audio may have been lost anywhere in a block that `is_suspect`."""
         for stream, (queue, samples) in enumerate(zip(self._queues, (clean, processed), strict=True)):
+            start = self._taken[stream] + len(queue)
             queue.put(samples)
-            if is_suspect:
-                self._gap_until[stream] = self._taken[stream] + len(queue)
+            if is_suspect and len(samples):
+                self._gaps[stream].append(range(start, start + len(samples)))
             if (before_origin := round(self._origin * self._rates[stream]) - self._taken[stream]) > 0:
                 self._take(stream, min(before_origin, len(queue)))
         while any(counts := self._due(LONGEST_LEAD)):
@@ -48,7 +51,7 @@ class PatientMonitor:
         """Give the monitor what it can hold of the rest, by which it tells how much of the end is missing."""
         while any(counts := self._due(LONGEST_LEAD + self.monitor.settings.max_delay)):
             yield self._push(counts)
-        yield self._timed(self.monitor.finish())
+        yield self._timed(self.monitor.finish(trim=trim))
 
     def lead(self) -> float:
         """As `Monitor.lead`, with what is held back."""
@@ -78,8 +81,14 @@ class PatientMonitor:
         self._taken[stream] += count
         return self._queues[stream].take(count)
 
+    def _meets_gap(self, stream: int, count: int) -> bool:
+        gaps, taken = self._gaps[stream], self._taken[stream]
+        while gaps and gaps[0].stop <= taken:
+            gaps.popleft()
+        return bool(count and gaps and gaps[0].start < taken + count)
+
     def _push(self, counts: tuple[int, int]) -> Readings:
-        is_suspect = any(counts[stream] and self._taken[stream] < self._gap_until[stream] for stream in (0, 1))
+        is_suspect = self._meets_gap(0, counts[0]) | self._meets_gap(1, counts[1])
         if is_suspect:
             self.monitor.mark_gap()
         readings = self.monitor.push(self._take(0, counts[0]), self._take(1, counts[1]))

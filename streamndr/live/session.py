@@ -1,7 +1,6 @@
 """`watch`: any source through a monitor and its alarms, as an iterator of readings."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Self, Unpack
 
@@ -10,10 +9,11 @@ import numpy as np
 from streamndr.audio.blocks import TICK, Block
 from streamndr.live.alarms import HOLD_SECONDS, Alarm
 from streamndr.live.channels import Channels, Scored
+from streamndr.live.controls import Controls
 from streamndr.live.flow import Flow
-from streamndr.live.inputs import SNR_RANGE, Inputs
+from streamndr.live.inputs import Inputs
 from streamndr.live.sources import open_source
-from streamndr.live.updates import Event, Setup, Update
+from streamndr.live.updates import Setup, Update
 from streamndr.live.verdict import as_limits, failures, with_limited_measures
 from streamndr.options import LONGEST_MISSING, Options, checked_number, resolve
 from streamndr.readings import UNTREATED
@@ -26,11 +26,8 @@ class Arguments(Inputs, Options, total=False):
     """The keywords of `watch`: where the audio comes from, and the monitor's options."""
 
 
-class Session:
-    """A run of `watch`. Iterate over it for one reading after another, or over `updates()` for arrays and events.
-
-    `stop`, `reset`, `mark`, `change_snr` and `toggle_bypass` act between two steps, and any thread may call them.
-    """
+class Session(Controls):
+    """A run of `watch`. Iterate over it for one reading after another, or over `updates()` for arrays and events."""
 
     def __init__(
         self,
@@ -52,26 +49,17 @@ class Session:
         settings = resolve(options, streaming=True)
         has_gain = options.get("gain_db") not in (None, "auto")
         with ExitStack() as resources:
-            self.source = source = open_source(paths, inputs, settings, resources, measure_gain=not has_gain, trim=trim)
+            source = open_source(paths, inputs, settings, resources, measure_gain=not has_gain, trim=trim)
             if source.gain_db is not None and not has_gain:
                 options["gain_db"] = source.gain_db
-            self._channels = Channels(source, options, limits, hold)
+            channels = Channels(source, options, limits, hold)
             self._resources = resources.pop_all()
-        self.monitor, self.dtype = self._channels.first.monitor, self._channels.first.dtype
+        super().__init__(source, Flow(source, duration, paced=paced), channels)
+        self.monitor, self.dtype = channels.first.monitor, channels.first.dtype
         self.setup = Setup.of(source, self.dtype, self.monitor.settings, limits, hold)
         self.reading_count = 0
-        self._flow, self._trim = Flow(source, duration, paced=paced), trim
-        self._controls: deque[Callable[[], None]] = deque()
-        self._marks = 0
-        self.reset_at = 0.0
-        """The time from which the summary runs."""
-        self._stopped = self._begun = False
+        self._trim, self._begun = trim, False
         self._rows = (reading for update in self.updates() for reading in update.readings)
-
-    @property
-    def seconds(self) -> float:
-        """How much of the clean stream has come."""
-        return self._flow.seconds
 
     @property
     def dropouts(self) -> int:
@@ -126,45 +114,6 @@ class Session:
         if failure:
             raise failure
 
-    def end_alarms(self) -> list[Event]:
-        """End the alarms that are still on. The last update does this, so it is for a loop that was left early."""
-        return self._channels.end_alarms(self.seconds)
-
-    def stop(self) -> None:
-        """End the iteration after its present step. Safe in a signal handler too."""
-        self._stopped = True
-
-    def reset(self) -> None:
-        """Begin the summary again, and the search for the delay and the gain. Earlier alarms still count."""
-        self._controls.append(self._reset)
-
-    def mark(self) -> None:
-        """Add a numbered event, to find this moment by."""
-        self._controls.append(self._mark)
-
-    def change_snr(self, by_db: float) -> None:
-        """Turn a rig's noise down, or with a negative number up."""
-        if not (rig := self.source.rig) or rig.mixer.snr_db is None:
-            raise ValueError("Only a rig that adds noise has an SNR to change.")
-        by_db = checked_number("by_db", by_db, -200, 200, "dB")
-
-        def change() -> None:
-            rig.mixer.snr_db = snr_db = float(np.clip((rig.mixer.snr_db or 0) + by_db, *SNR_RANGE))
-            self._flow.events.append(Event("snr", self.seconds, snr_db))
-
-        self._controls.append(change)
-
-    def toggle_bypass(self) -> None:
-        """Monitor the mixture in place of the enhancer's output, or go back to that."""
-        if not (rig := self.source.rig) or not self.source.has_untreated:
-            raise ValueError("Only an enhancer can be bypassed.")
-
-        def toggle() -> None:
-            rig.is_bypassed = not rig.is_bypassed
-            self._flow.events.append(Event("bypass", self.seconds, rig.is_bypassed))
-
-        self._controls.append(toggle)
-
     def close(self) -> None:
         """Let go of the files and devices."""
         self._stopped = self._begun = True
@@ -193,8 +142,7 @@ class Session:
         for block in self._flow.blocks(step, channels.lead):
             whole, parts = channels.split(block)
             yield self._update(whole, parts, channels.push(parts))
-            while self._controls:
-                self._controls.popleft()()
+            self._apply_controls()
             if self._stopped or (block.is_tail and self._has_outrun(block)):
                 break
         if not self._is_cut and channels.missing() > LONGEST_MISSING:
@@ -229,19 +177,9 @@ class Session:
             alarm_count=len(sounding) + sum(len(channel.alarms.past) for channel in channels.each.values()),
             dropouts=flow.dropouts,
             lost_seconds=flow.lost_seconds,
-            snr_db=getattr(rig.mixer, "snr_db", None) if rig else None,
+            snr_db=rig.mixer.snr_db if rig else None,
             is_bypassed=bool(rig and rig.is_bypassed),
         )
-
-    def _reset(self) -> None:
-        self._flow.events += [*self.end_alarms(), Event("reset", self.seconds)]
-        self.reset_at = self.seconds
-        for channel in self._channels.each.values():
-            channel.reset()
-
-    def _mark(self) -> None:
-        self._marks += 1
-        self._flow.events.append(Event("mark", self.seconds, self._marks))
 
 
 def watch(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from streamndr.audio.blocks import Block
 from streamndr.audio.mixing import Mixer
+from streamndr.live.inputs import SNR_RANGE
 
 Lead = Callable[[], float]
 """Returns the seconds of clean that are waiting for processed, which is negative if processed is waiting."""
@@ -15,7 +16,17 @@ class Rig:
     """What can be changed while a rig runs."""
 
     mixer: Mixer
+    scale_queued_noise: Callable[[float], None] | None = None
+    """Turns up or down the noise in what was mixed ahead of time."""
     is_bypassed: bool = False
+
+    def change_snr(self, by_db: float) -> float:
+        """Return the new SNR."""
+        before = self.mixer.snr_db or 0.0
+        self.mixer.snr_db = min(max(before + by_db, SNR_RANGE[0]), SNR_RANGE[1])
+        if self.scale_queued_noise:
+            self.scale_queued_noise(10 ** ((before - self.mixer.snr_db) / 20))
+        return self.mixer.snr_db
 
 
 @dataclass(frozen=True)

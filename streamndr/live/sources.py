@@ -1,26 +1,24 @@
 """Which source a run's arguments describe."""
 
 import dataclasses
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streamndr.audio.blocks import Feed, Samples
+from streamndr.audio.blocks import Feed
 from streamndr.audio.devices.finding import Device, find_device
 from streamndr.audio.enhancer import load_enhancer
 from streamndr.audio.file_feeds import FileFeed, open_feeds
-from streamndr.audio.files import open_sound
-from streamndr.audio.mixing import Level, Mixer, MonoFile, Noise
+from streamndr.audio.mixing import Level, Mixer, MonoFile, Noise, file_rate
 from streamndr.audio.paths import STANDARD_INPUT, comparison_title, is_pipe, name_of
 from streamndr.audio.raw_formats import describe_raw
 from streamndr.audio.samples import channel_pairs
 from streamndr.live import pairing
 from streamndr.live.inputs import Inputs, checked
 from streamndr.live.rigs.enhancer_rig import EnhancerRig
-from streamndr.live.source import Rig, Source
+from streamndr.live.source import Source
 from streamndr.options import Settings
 from streamndr.saving import FilePath
 
@@ -143,9 +141,8 @@ def _enhancer_rig(request: _Request) -> Source:
         [feed], channel = request.open_feeds(raw_channels=1), inputs.get("channel")
     else:
         request.expect("an enhancer", 1, *common, "loop")
-        with open_sound(paths[0], trim=request.trim) as sound:
-            speech = MonoFile(paths[0], inputs.get("rate") or sound.rate, inputs.get("channel"))
-        level = speech.level()
+        speech = MonoFile(paths[0], inputs.get("rate") or file_rate(paths[0]), inputs.get("channel"), request.trim)
+        level = speech.level(loop="loop" in inputs)
         blocks = request.resources.enter_context(closing(speech.blocks(loop="loop" in inputs)))
         feed = FileFeed(name_of(paths[0]), speech.rate, 1, (block[:, None] for block in blocks))
     enhancer = load_enhancer(inputs["enhancer"], feed.rate)
@@ -162,14 +159,10 @@ def _black_box(request: _Request, measure_gain: bool) -> Source:
     if "device" not in inputs:
         raise ValueError("--play needs --device too: the input on which the sound comes back.")
     output, returning = find_device(str(inputs["play"]), "output"), request.only_device()
-    box = BlackBox(output, returning, inputs.get("channel") or 0, inputs.get("rate"))
-    speech = MonoFile(request.paths[0], box.rate or output.rate)
-    level = speech.level()
+    box = BlackBox(output, returning, inputs.get("channel", 0), inputs.get("rate"), request.settings.reference)
+    speech, loop = MonoFile(request.paths[0], box.rate or output.rate, trim=request.trim), "loop" in inputs
+    level = speech.level(loop=loop)
     mixer = request.mixer(speech.rate, level)
     gain_db = box.measure_gain(speech, level, mixer, request.settings) if measure_gain else None
-    programme: Iterator[tuple[Samples, Samples]] = map(mixer.mix, speech.blocks(loop="loop" in inputs))
-    if request.settings.reference == "noisy":
-        programme = ((noisy, noisy) for _, noisy in programme)
-    source = box.open(programme, request.resources)
-    title = f"{source.title} with {mixer.noise.description}"
-    return dataclasses.replace(source, title=title, gain_db=gain_db, rig=Rig(mixer))
+    source = box.open(map(mixer.mix, speech.blocks(loop=loop)), mixer, request.resources)
+    return dataclasses.replace(source, gain_db=gain_db)

@@ -57,6 +57,7 @@ def test_devices_are_listed_and_wrong_choices_get_a_plain_message(server):
     for words, message in [
         (["--device", "usb"], "No input device matches 'usb'. `streamndr devices` lists them."),
         (["--device", "CABLE"], "Give the number of one: 0 (cable_one), 1 (cable_two)."),
+        (["--device", "one", "--device", "0"], "Both devices are cable_one."),
         (["--device", "1", "--channels", "1,200"], "cable_two has too few input channels"),
     ]:
         status, _, messages = run(server, "watch", *words)
@@ -159,7 +160,24 @@ def test_a_black_box_has_its_gain_measured_and_its_delay_found(server):
     assert_replays_alike(rows[:-10], "run.wav", gain_db=gain_db, max_delay=3)
 
 
+def test_two_devices_hold_a_stream_each(playing):
+    script = (
+        "import streamndr, json; session = streamndr.watch(device=('one', 'two'), duration=5, min={'c_short': 0.9});"
+        "last = list(session)[-1]; print(json.dumps([session.passed, last['c_short'], last['delay']]))"
+    )
+    words = ("watch", "--device", "one", "--device", "two", "--rate", loopback.RATE, "--duration", 5)
+    with helper(playing, loopback.ATTENUATOR), launched(script=script, variables=playing.variables) as python:
+        status, rows, _ = run(playing, *words, "--channels", "2,1", "--min", "c_short=0.9")
+        _, [[passed, c_short, delay]], _ = ending(python)
+    assert (passed, c_short) == (True, pytest.approx(1, abs=0.02))
+    assert rows[-1]["locked"]
+    assert rows[-1]["delay"] == pytest.approx(delay, abs=0.3)
+    assert status == 1, "the second channel is the damaged speech, and no reference for the first"
+
+
 def test_a_black_box_that_returns_nothing_is_refused(server):
-    status, _, messages = run(server, "watch", signals.SPEECH_FILE, "--play", "one", "--device", "two")
+    status, _, messages = run(
+        server, "watch", signals.SPEECH_FILE, "--play", "one", "--device", "two", "--max-delay", 1
+    )
     assert status == 2
     assert "did not come back on channel 1 of cable_two" in messages

@@ -16,7 +16,7 @@ from tests import signals
 
 LIMIT = Limit("ndr", 0.7, is_minimum=True)
 FIELDS = [("time", float), ("ndr", float), ("ready", bool), ("active", bool)]
-BANDS = np.array([(100, 1.0), (200, 0.2), (300, 0.1), (400, 1.0)], [("centre", float), ("q", float)])
+BANDS = {"q": np.array([1, 0.2, 0.1, *[1] * 22])}
 PAUSE = None
 
 
@@ -37,7 +37,7 @@ def test_an_alarm_tells_its_times_its_worst_value_and_its_worst_bands():
     began, ended = news(readings((2, 0.9), (1, 0.5), (1, 0.3), (5, 0.9)))
     assert began.describe().startswith("Alarm began at 0:02.0: ndr under 0.7")
     assert ended.describe() == (
-        "Alarm ended at 0:04.0: ndr under 0.7 from 0:02.0, worst 0.300, in the bands at 300, 200 Hz."
+        "Alarm ended at 0:04.0: ndr under 0.7 from 0:02.0, worst 0.300, in the bands at 190, 120 Hz."
     )
 
 
@@ -107,3 +107,19 @@ def test_the_worst_bands_are_those_that_were_removed():
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0:00.0"), (59.96, "1:00.0"), (10_862.5, "3:01:02.5")])
 def test_times_read_as_on_a_player(seconds, text):
     assert moment(seconds) == text
+
+
+def test_a_limit_that_is_broken_most_of_the_time_raises_an_alarm_however_short_each_breach():
+    began, _ = news(readings((1, 0.9), *[(0.4, 0.1), (0.1, 0.9)] * 4, (3, 0.9)))
+    assert began.began == 1
+
+
+@pytest.mark.parametrize(("ending", "count"), [([(0.2, 0.1)], 0), ([(0.3, 0.1)], 2), ([(0.6, 0.1), (0.1, 0.9)], 0)])
+def test_a_third_of_the_hold_is_enough_if_the_run_ends_with_the_limit_broken(ending, count):
+    assert len(news(readings((1, 0.9), *ending))) == count
+
+
+@pytest.mark.parametrize(("after", "count"), [(0.1, 2), (0.9, 0)])
+def test_audio_without_readings_counts_for_as_much_as_the_next_one_shows(after, count):
+    rows = readings((4, 0.9), (0.1, after), (3, 0.9))
+    assert len(news(np.delete(rows, slice(250, 500)), cuts=[250])) == count

@@ -1,7 +1,5 @@
 """`streamndr.watch` on files, pipes and enhancers."""
 
-import os
-import threading
 
 import numpy as np
 import pytest
@@ -10,48 +8,10 @@ import soundfile
 import streamndr
 from streamndr.audio.raw_formats import RAW_FORMATS
 from tests import enhancers, signals
+from tests.live.watching import assert_same, monitored, through_fifos, watched
 
 CLEAN, PROCESSED = (samples.astype(np.float32) for samples in signals.pair(5))
 LATE = signals.delayed(PROCESSED, 4000).astype(np.float32)
-
-
-def watched(*paths, **arguments):
-    with streamndr.watch(*paths, **arguments) as session:
-        return np.array(list(session), session.dtype)
-
-
-def monitored(clean, processed, rate=16_000, **options):
-    monitor = streamndr.Monitor(rate, **options)
-    return np.concatenate([monitor.push(clean, processed), monitor.finish()])
-
-
-def assert_same(readings, expected):
-    assert len(expected)
-    for field in expected.dtype.names:
-        np.testing.assert_array_equal(readings[field], expected[field], field)
-
-
-@pytest.fixture
-def write(tmp_path):
-    return lambda name, samples, rate=16_000: signals.write(tmp_path / name, samples, rate)
-
-
-def through_fifos(folder, *contents, chunk=1 << 30):
-    """One writer for all the FIFOs, as ffmpeg is, which opens the last first."""
-    paths = [folder / f"fifo{index}" for index in range(len(contents))]
-    for path in paths:
-        os.mkfifo(path)
-
-    def feed():
-        files = [path.open("wb", buffering=0) for path in reversed(paths)][::-1]
-        for start in range(0, max(map(len, contents)), chunk):
-            for file, content in zip(files, contents, strict=True):
-                file.write(content[start : start + chunk])
-        for file in files:
-            file.close()
-
-    threading.Thread(target=feed, daemon=True).start()
-    return paths
 
 
 @pytest.mark.parametrize("options", [{}, {"delay": 0.25, "measures": "all", "model": "stoi-ieee"}])

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamndr.audio.blocks import TICK, Piece, SampleQueue, Samples
 from streamndr.audio.devices.finding import WASAPI, Device, Direction, portaudio
-from streamndr.audio.devices.ring import FAULT, RING_SECONDS, DeviceRing, callback_address
+from streamndr.audio.devices.ring import FAULT, FIRST, RING_SECONDS, SECOND, DeviceRing, callback_address
 from streamndr.audio.devices.timekeeper import Timekeeper
 
 LATENCY = 0.1
@@ -62,7 +62,7 @@ class DeviceFeed:
             )
         self.rate = round(self._stream.samplerate)
         self._timekeeper = Timekeeper(self.rate, max(LATENCY, self._stream.latency))
-        self._started = False
+        self._started, self._first_column = False, FIRST
         self._may_lack_permission = device.host == "Core Audio" and direction == "input"
         self._position = 0  # the next frame to take from the ring
         self._owed = 0  # frames of silence that come before it
@@ -89,7 +89,7 @@ class DeviceFeed:
         frames = self._ring.read(start, count - silent)
         # Checked after the copy, with a second to spare for a callback that is under way.
         stale = min(max(self._ring.done + self.rate - self._ring.capacity - start, 0), len(frames))
-        samples = frames[stale:, : self.channels]
+        samples = frames[stale:, self._first_column : self._first_column + self.channels]
         self._may_lack_permission = self._may_lack_permission and not samples.any()
         if missing := silent + stale:
             return Piece(np.pad(samples, ((missing, 0), (0, 0))), missing / self.rate)
@@ -130,8 +130,10 @@ class DeviceFeed:
 class Playback(DeviceFeed):
     """Plays mixtures on an output, and feeds back their clean speech as the device gets to it."""
 
-    def __init__(self, device: Device, rate: int | None) -> None:
+    def __init__(self, device: Device, rate: int | None, reference: str) -> None:
+        """With a "noisy" `reference`, it feeds back the mixtures themselves."""
         super().__init__(device, rate, None)
+        self._first_column = SECOND if reference == "noisy" else FIRST
         self._programme: Iterator[tuple[Samples, Samples]] = iter(())
         self._clean, self._noisy = SampleQueue(), SampleQueue()
         self._end: int | None = None
@@ -148,6 +150,15 @@ class Playback(DeviceFeed):
         remaining = self._owed + self._end - self._position
         return super().ready(min(wanted, remaining)) if remaining > 0 else None
 
+    def scale_noise(self, factor: float) -> None:
+        """Turn the noise up or down in the half minute that has been mixed and has yet to be played."""
+        start = min(self._ring.done + round(LATENCY * self.rate), self._ring.supplied)
+        queued = self._ring.read(start, self._ring.supplied - start)
+        self._ring.replace_audible(start, _remixed(queued[:, FIRST], queued[:, SECOND], factor))
+        clean, noisy = (queue.take(len(queue)) for queue in (self._clean, self._noisy))
+        self._clean.put(clean)
+        self._noisy.put(_remixed(clean, noisy, factor))
+
     def _top_up(self) -> None:
         """Fill the ring a second at a time, up to the frames that have yet to be taken."""
         ring = self._ring
@@ -160,3 +171,7 @@ class Playback(DeviceFeed):
                 self._clean.put(clean)
                 self._noisy.put(noisy)
             ring.supply(self._clean.take(self.rate), self._noisy.take(self.rate))
+
+
+def _remixed(clean: Samples, noisy: Samples, factor: float) -> Samples:
+    return np.clip(clean + np.float32(factor) * (noisy - clean), -1, 1)

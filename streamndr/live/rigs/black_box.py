@@ -14,7 +14,8 @@ from streamndr.audio.devices.finding import Device
 from streamndr.audio.devices.streams import DeviceFeed, Playback
 from streamndr.audio.mixing import Level, Mixer, MonoFile
 from streamndr.live.pairing import from_devices
-from streamndr.live.source import Source
+from streamndr.live.patient import PatientMonitor
+from streamndr.live.source import Rig, Source
 from streamndr.offline.scoring import score
 from streamndr.options import Settings
 
@@ -29,34 +30,42 @@ class BlackBox:
     input: Device
     channel: int
     rate: int | None
+    reference: str
 
-    def open(self, programme: Iterator[tuple[Samples, Samples]], resources: ExitStack) -> Source:
+    def open(self, programme: Iterator[tuple[Samples, Samples]], mixer: Mixer, resources: ExitStack) -> Source:
         """Make ready to play blocks of (clean, mixture), and to pair the clean with what comes back."""
         capture = resources.enter_context(closing(DeviceFeed(self.input, self.rate, (self.channel,))))
-        playback = resources.enter_context(closing(Playback(self.output, self.rate)))
+        playback = resources.enter_context(closing(Playback(self.output, self.rate, self.reference)))
         playback.load(programme)
         blocks = partial(from_devices, (playback, capture))
-        title = f"{self.output.name} to {self.input.name}"
-        return Source(title, (playback.rate, capture.rate), blocks, is_live=True, has_own_clocks=True)
+        title = f"{self.output.name} to {self.input.name} with {mixer.noise.description}"
+        rig = Rig(mixer, playback.scale_noise)
+        return Source(title, (playback.rate, capture.rate), blocks, is_live=True, has_own_clocks=True, rig=rig)
 
     def measure_gain(self, speech: MonoFile, level: Level, mixer: Mixer, settings: Settings) -> float:
         """Play some of the speech without noise, and return the dB that bring it back to its own level."""
         excerpt = _excerpt(speech, level) * np.float32(mixer.scale)
-        longest_delay = settings.max_delay if settings.delay is None else abs(settings.delay)
+        max_delay = max(settings.max_delay, abs(settings.delay or 0))
         played, returned = SampleQueue(), SampleQueue()
         with ExitStack() as resources:
-            source = self.open(iter([(excerpt, excerpt)]), resources)
-            for block in source.blocks(TICK, lambda: 0.0):
-                played.put(block.clean.ravel())
-                returned.put(block.processed.ravel())
-                if block.is_tail and len(returned) > (CALIBRATION_SECONDS + longest_delay) * source.rates[1]:
+            source = self.open(iter([(excerpt, excerpt)]), mixer, resources)
+            listener = PatientMonitor(source.rates, {"measures": ["ndr"], "max_delay": max_delay})
+            is_locked = False
+            for block in source.blocks(TICK, listener.lead):
+                clean, processed = block.clean.ravel(), block.processed.ravel()
+                played.put(clean)
+                returned.put(processed)
+                for readings in listener.push(clean, processed):
+                    is_locked |= readings["locked"].any()
+                has_waited = len(returned) > (CALIBRATION_SECONDS + max_delay) * source.rates[1]
+                if block.is_tail and (has_waited or (is_locked and listener.lead() < 0)):
                     break
         scores = score(
             played.take(len(played)),
             returned.take(len(returned)),
             source.rates,
             measures=["ndr"],
-            max_delay=max(longest_delay, settings.max_delay),
+            max_delay=max_delay,
             trim=True,
             gain_db=0,
         )
@@ -64,7 +73,7 @@ class BlackBox:
             raise OSError(
                 f"The speech played to {self.output.name} did not come back on channel {self.channel + 1} of "
                 f"{self.input.name}.\nCheck the routing and the volume. Give --max-delay if it takes over "
-                f"{longest_delay:g} s, or --gain-db to go on regardless."
+                f"{max_delay:g} s, or --gain-db to go on regardless."
             )
         return round(-scores.level_db, 2)
 

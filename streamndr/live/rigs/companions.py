@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from streamndr.audio.blocks import Block, Samples
+from streamndr.catalogue import MEASURES
 from streamndr.live.patient import PatientMonitor
 from streamndr.options import Options
 from streamndr.readings import TRUE, UNTREATED, Readings, SpeechMeans, joined
@@ -46,10 +47,12 @@ class Companion:
     def summary(self) -> Scores:
         """Each measure's mean over the first monitor's speech. This one may be ready sooner."""
         monitor, means = self._patient.monitor, self._means.values()
-        values = {name: means[self._prefix + name] for name in monitor.settings.measures}
+        own = monitor.summary(speech_only=True)
+        names = monitor.settings.measures
+        values = {name: own[name] if MEASURES[name].in_pauses else means[self._prefix + name] for name in names}
         if model := monitor.settings.model:
             values["predicted"] = model.predict(values)
-        return dataclasses.replace(monitor.summary(speech_only=True), _values=values)
+        return dataclasses.replace(own, _values=values)
 
     def _keep(self, parts: Iterable[Readings]) -> None:
         self._unclaimed = joined([self._unclaimed, *parts])

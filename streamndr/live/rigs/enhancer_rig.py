@@ -14,7 +14,6 @@ from streamndr.live.source import Lead, Rig, Source
 
 LONGEST_STEP = 0.25
 """An enhancer may be slow, and a run can only stop between steps."""
-LONGEST_BUFFERING = 5.0
 
 
 class EnhancerRig:
@@ -55,29 +54,21 @@ class EnhancerRig:
             block = self._in_step(lost)
             suspect -= len(block.clean)
             yield block
-        self._unsent.put(np.zeros(-len(self._unsent) % self._block_size, np.float32))
-        self._enhance()
+        while len(self._enhanced) < len(self._clean):  # Silence brings out what an enhancer has buffered.
+            self._unsent.put(np.zeros(self._block_size - len(self._unsent), np.float32))
+            self._enhance()
         yield self._in_step(None)
-        yield self._next(len(self._clean))._replace(is_tail=True)
 
     def _enhance(self) -> None:
         while len(self._unsent) >= self._block_size:
-            # Copies both ways, since an enhancer may work in place and reuse its output's memory.
-            output = self._enhancer(self._unsent.take(self._block_size).copy()).copy()
+            output = self._enhancer(self._unsent.take(self._block_size).copy())  # It may work in place.
             self._enhanced.put(output)
             self._given += self._block_size
             self._returned += len(output)
-            if abs(self._returned - self._given) > LONGEST_BUFFERING * self._speech.rate:
-                raise ValueError(
-                    f"The enhancer {self._enhancer.name} has returned {self._returned:,} samples for "
-                    f"{self._given:,}. Its output must keep up with its input, at {self._speech.rate} Hz."
-                )
+            self._enhancer.check_pace(self._given, self._returned, self._speech.rate)
 
     def _in_step(self, lost: float | None) -> Block:
         count = min(len(self._clean), len(self._enhanced))
-        block, enhanced = self._next(count), self._enhanced.take(count)
-        return block._replace(processed=block.untreated if self._rig.is_bypassed else enhanced, lost=lost)
-
-    def _next(self, count: int) -> Block:
-        speech, untreated = self._clean.take(count), self._untreated.take(count)
-        return Block(untreated if self._is_noisy else speech, untreated=untreated, speech=speech)
+        speech, untreated, enhanced = (queue.take(count) for queue in (self._clean, self._untreated, self._enhanced))
+        processed = untreated if self._rig.is_bypassed else enhanced
+        return Block(untreated if self._is_noisy else speech, processed, untreated, speech, lost)

@@ -1,0 +1,126 @@
+"""No bad chain passes, and no good one fails."""
+
+import numpy as np
+import pytest
+
+import streamndr
+from streamndr.cli import main
+from streamndr.live.summary import closing_lines
+from tests import signals
+from tests.live.watching import finished
+
+RATE = 16_000
+CLEAN = signals.speech(12)
+GOOD = signals.delayed(signals.mix(CLEAN, 20), 800)
+LIMITS = {"min": {"ndr": 0.7}, "max": {"lost": 0.2}}
+
+
+@pytest.fixture
+def run(write):
+    def run(processed, clean=CLEAN, **arguments):
+        return finished(write("a.wav", clean), write("b.wav", processed), **(arguments or LIMITS))[0]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "processed",
+    [GOOD, GOOD / 10, GOOD[: len(CLEAN)], GOOD[8000:], signals.delayed(GOOD, 2 * RATE)],
+    ids=["late", "quiet", "cut to clean's length", "begun late", "2 s late"],
+)
+def test_a_good_chain_passes(run, processed):
+    session = run(processed, min={"ndr": 0.85, "c_short": 0.6}, max={"lost": 0.2})
+    assert (session.failures(), session.alarms, session.passed) == ([], [], True)
+
+
+@pytest.mark.parametrize("clean", [0 * CLEAN, signals.noise(len(CLEAN)), CLEAN[:RATE]], ids=["silent", "noise", "1 s"])
+def test_a_run_that_judged_no_speech_fails_only_if_it_has_limits(run, clean):
+    session = run(clean, clean)
+    assert session.failures() == ["No speech was judged, so the limits were not met."]
+    assert "0.0 s of speech" in "".join(closing_lines(session))
+    assert run(clean, clean, hold=1).passed
+
+
+@pytest.mark.parametrize("seconds", [2, 2.5, 3, 3.5, 4])
+@pytest.mark.parametrize("step", [None, 0.1])
+def test_a_mute_that_keeps_the_monitor_from_locking_raises_an_alarm(run, seconds, step):
+    [alarm] = run(signals.mute(GOOD, RATE, 0, seconds), max={"lost": 0.2}, step=step).alarms
+    assert alarm.began < seconds + 0.5
+
+
+def test_a_muted_opening_is_found_after_a_long_silence_and_among_bad_samples(run):
+    clean, processed = (np.pad(stream, (60 * RATE, 0)) for stream in (CLEAN, signals.mute(GOOD, RATE, 0, 2)))
+    processed[59 * RATE] = np.nan
+    [alarm] = run(processed, clean, max={"lost": 0.2}).alarms
+    assert 60 < alarm.began < 62
+
+
+def test_a_mute_too_near_the_end_for_the_hold_raises_an_alarm(run):
+    [alarm] = run(signals.mute(GOOD, RATE, 11.2), max={"lost": 0.2}).alarms
+    assert alarm.cut_short
+    assert 11.3 < alarm.began < 11.8
+
+
+def test_damage_that_never_outlasts_the_hold_fails_by_its_summary(run):
+    session = run(signals.mute(GOOD, RATE, 3, 9), min={"ndr": 0.7}, hold=60)
+    [reason] = session.failures()
+    assert not session.alarms
+    assert reason.endswith("which breaks --min ndr=0.7.")
+    assert closing_lines(session)[-1] == reason
+
+
+def test_speech_that_was_cut_out_raises_an_alarm_as_if_it_was_muted(run):
+    [alarm] = run(np.delete(GOOD, slice(5 * RATE, 8 * RATE)), min={"ndr": 0.7}).alarms
+    assert 4.9 < alarm.began < 8
+
+
+def test_a_limit_on_noise_applies_in_a_pause(run):
+    clean = np.concatenate([CLEAN[: 5 * RATE], signals.noise(8 * RATE, level_db=-70)])
+    howl = np.pad(0.1 * np.sin(np.arange(3 * RATE)), (8 * RATE, 2 * RATE))
+    [alarm] = run(clean + howl, clean, max={"noise_db": -15}).alarms
+    assert 8 < alarm.began < 9
+
+
+@pytest.mark.parametrize(
+    ("flag", "limit", "status"),
+    [
+        *[("--max", "delay=0.04", 1), ("--max", "delay=0.06", 0), ("--min", "delay=0.04", 0)],
+        *[("--min", "level_db=-3", 1), ("--min", "level_db=-9", 0)],
+        *[
+            ("--min", "judged=1.01", 1),
+            ("--min", "judged=0.7", 0),
+            ("--max", "skipped=0", 0),
+            ("--min", "inserted=1", 1),
+        ],
+    ],
+)
+def test_the_facts_of_a_run_take_limits(write, capfd, flag, limit, status):
+    paths = write("a.wav", CLEAN), write("b.wav", GOOD / 2)
+    assert main(["watch", *map(str, paths), "--every", "99", flag, limit]) == status
+    assert ("Alarm began" in capfd.readouterr().err) == (limit == "delay=0.04" and flag == "--max")
+
+
+def test_python_measures_what_has_a_limit_and_hears_of_alarms_as_they_happen(write):
+    paths = write("a.wav", CLEAN), write("b.wav", signals.mute(GOOD, RATE, 4, 6))
+    session, readings, events = finished(*paths, max={"lost": 0.2})
+    assert readings.dtype.names[:4] == ("time", "ndr", "c_short", "lost")
+    assert [event.kind for event in events] == ["alarm", "alarm_end"]
+    assert session.alarms == [events[-1].alarm]
+    assert not session.passed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"min": 0.7}, TypeError, "must map measures to limits"),
+        ({"min": {"ndr": "high"}}, TypeError, "must be a number"),
+        ({"min": {"ndr": np.nan}}, ValueError, "The limit on ndr"),
+        ({"max": {"nrd": 1}}, ValueError, "Unknown measure 'nrd'"),
+        ({"min": {"stoi": 1}}, ValueError, "stoi_live"),
+        ({"min": {"predicted": 0.5}}, ValueError, "needs a model"),
+        ({"hold": -1}, ValueError, "hold must be"),
+    ],
+)
+def test_limits_that_make_no_sense_are_refused(arguments, error, message):
+    with pytest.raises(error, match=message):
+        streamndr.watch(signals.SPEECH_FILE, signals.SPEECH_FILE, **arguments)
