@@ -12,7 +12,7 @@ through. A pair that cannot be scored gets a row with its error, and status 2.
 
 import argparse
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -28,8 +28,8 @@ from streamndr.report.text import plural, say
 from streamndr.saving import check_outputs
 
 if TYPE_CHECKING:
+    from streamndr.report.tables.markup import Section
     from streamndr.scores import Scores
-    from streamndr.study.baseline import Verdict
     from streamndr.study.comparison import Comparison
     from streamndr.study.corpus import CorpusScorer, Outcome
     from streamndr.study.pairs import Pair
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 def run(args: argparse.Namespace) -> int:
     load_scoring()
     from streamndr.report import corpus_remarks, regressions
+    from streamndr.report.tables.batch import since_baseline
     from streamndr.study.baseline import Baseline
     from streamndr.study.comparison import Comparison, check_breakdown
     from streamndr.study.corpus import plan
@@ -53,13 +54,14 @@ def run(args: argparse.Namespace) -> int:
     verdict = baseline.judge(outcomes, breakdown) if baseline else None
     remarks = corpus_remarks.remarks(comparison.systems, scorer.settings, speech_only=args.speech_only)
     failures, broken = corpus_remarks.failures(outcomes), corpus_remarks.broken_limits(outcomes, args.limits)
+    since = since_baseline(verdict.changes, breakdown) if verdict and verdict.changes else None
     if verdict:
         remarks += regressions.not_compared(verdict)
         broken += regressions.regressions(verdict)
     if file and not failures:
         file.commit()
     if not _prints_rows(args):
-        _print(comparison, verdict, args.format)
+        _print(comparison, since, args.format)
     for line in [*remarks, *broken, *failures]:
         say(line)
     if file and failures and file.draft != file.target:
@@ -68,6 +70,12 @@ def run(args: argparse.Namespace) -> int:
         from streamndr.report.plots.batch import draw_systems
 
         draw_systems(args.plot, comparison, args.limits)
+    if args.report:
+        from streamndr.report.page.batch import write_batch_page
+
+        said = {"remarks": remarks, "broken": broken, "failures": failures}
+        with redirect_stdout(sys.stderr):  # The worst files go through their enhancers again, and those may print.
+            write_batch_page(args.report, comparison, scorer.inputs, args.limits, baseline=since, **said)
     return FAILED if failures else LIMIT_BROKEN if broken else OK
 
 
@@ -86,17 +94,15 @@ def _prints_rows(args: argparse.Namespace) -> bool:
     return args.format in ROW_FORMATS and not (args.comparison or args.breakdown)
 
 
-def _print(comparison: "Comparison", verdict: "Verdict | None", form: str) -> None:
-    from streamndr.report.tables.batch import sections, since_baseline
+def _print(comparison: "Comparison", since: "Section | None", form: str) -> None:
+    from streamndr.report.tables.batch import sections
     from streamndr.report.tables.markup import FORMS
 
     if form in ROW_FORMATS:
         records = comparison.records()
         print(to_csv(records) if form == "csv" else to_json(records, indent=2) + "\n", end="", flush=True)
     elif comparison.reference is not None:
-        tables = sections(comparison, for_print=form != "table")
-        if verdict and verdict.changes:
-            tables.append(since_baseline(verdict.changes, comparison.breakdown))
+        tables = sections(comparison, for_print=form != "table") + ([since] if since else [])
         print("\n\n".join(map(FORMS[form], tables)), flush=True)
 
 
