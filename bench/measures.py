@@ -1,4 +1,4 @@
-"""Time STOI against pystoi, and each measure on its own.
+"""Time STOI against pystoi, the quality measures and the commands' against their FFTs, and each measure on its own.
 
 python bench/measures.py [SPEECH_FILE...]
 """
@@ -9,9 +9,10 @@ from functools import partial
 
 import numpy as np
 import pystoi
+import scipy.fft
 
 import streamndr
-from streamndr.catalogue import MEASURES, select
+from streamndr.catalogue import COMMAND_MEASURES, select
 
 
 def against_pystoi():
@@ -27,10 +28,44 @@ def against_pystoi():
             row(f"{seconds} s at {rate / 1000:g} kHz", *cells)
 
 
+def quality(rate=16_000, seconds=10):
+    signals, window = pair(seconds, rate, float), np.hanning(482)[1:-1]
+    frames = np.concatenate([np.lib.stride_tricks.sliding_window_view(s, 480)[::120] * window for s in signals])
+    single = frames.astype(np.float32)
+    jobs = {
+        "`scipy.fft.rfft` of WSS's frames": lambda: scipy.fft.rfft(frames, 1024),
+        "The same in float32": lambda: scipy.fft.rfft(single, 1024),
+        "`score` of `llr`, `wss` and `segsnr`": partial(
+            streamndr.score, *signals, rate, measures="llr,wss,segsnr", delay=0
+        ),
+    }
+    times = quickest(*jobs.values())
+    heading("16 kHz, 10 s, float64, `delay=0`", "ms", "Times the FFTs")
+    for name, time in zip(jobs, times, strict=True):
+        row(name, 1e3 * time, time / times[0])
+
+
+def commands_measures():
+    blocks = list(zip(*(signal.reshape(-1, 384) for signal in pair(12, 48_000, delay=0.02)), strict=True))
+    monitor, frame = streamndr.Monitor(48_000, measures=COMMAND_MEASURES["clean"]), np.ones(256)
+
+    def transforms():
+        for _ in blocks:
+            np.fft.rfft(frame)
+
+    def pushes():
+        for clean, processed in blocks:
+            monitor.push(clean, processed)
+
+    floor, time = quickest(transforms, pushes)
+    heading("48 kHz, one hop", "us per call", "Times one rfft of 256 points")
+    row("`Monitor.push` with the commands' four measures", 1e6 * time / len(blocks), time / floor)
+
+
 def each_measure(rate=48_000, seconds=10):
     signals, live = pair(seconds, rate, delay=0.02), select("all", streaming=True)
     heading("48 kHz, 10 s, `delay=0.02`", "Through", "us per hop", "% of real time")
-    for name in [name for name, measure in MEASURES.items() if not measure.extra]:
+    for name in select("all", streaming=False):
         if name in live:
             job = partial(streamndr.Monitor(rate, measures=name, delay=0.02).push, *signals)
         else:
@@ -46,4 +81,6 @@ def each_measure(rate=48_000, seconds=10):
 
 if __name__ == "__main__":
     against_pystoi()
+    quality()
+    commands_measures()
     each_measure()

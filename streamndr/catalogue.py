@@ -56,6 +56,7 @@ class Measure:
 _LIKE_NDR: dict[str, Any] = {"window": "k_frames", "band_field": "q", "grades": (0.9, 0.7)}
 _LIKE_STOI: dict[str, Any] = {"streaming": False, "least_speech": "0.4 s without silence"}
 _LIKE_PESQ: dict[str, Any] = {"worst": 1.0, "streaming": False, "extra": "pesq", "longest": 30.0}
+_QUALITY: dict[str, Any] = {"family": "quality.Quality", "streaming": False}
 
 MEASURES = {
     measure.name: measure
@@ -75,14 +76,22 @@ MEASURES = {
         Measure("msc", "MSC", "coherence.Coherence"),
         Measure("csii", "CSII", "coherence.Coherence", streaming=False, live="csii_live"),
         Measure("csii_live", "CSII (live)", "coherence.Coherence"),
-        Measure("fwsnrseg", "fwSNRseg", "segmental.FwSnrSeg", worst=-10.0, best=35.0, streaming=False),
+        Measure("fwsnrseg", "fwSNRseg", "segmental.FwSnrSeg", worst=-10.0, best=35.0, streaming=False, unit="dB"),
         Measure("snrloss", "SNRloss", "segmental.SnrLoss", worst=1.0, best=0.0, streaming=False),
         Measure("stoi", "STOI", "stoi.Stoi", **_LIKE_STOI, live="stoi_live"),
         Measure("estoi", "ESTOI", "stoi.Stoi", **_LIKE_STOI, live="estoi_live"),
         Measure("stoi_live", "STOI (live)", "stoi.LiveStoi"),
         Measure("estoi_live", "ESTOI (live)", "stoi.LiveStoi"),
         Measure("ndr_estimate", "NDR (estimate)", "estimate.NdrEstimate", **_LIKE_NDR, reference="noisy"),
-        Measure("pesq", "PESQ", function="pesq.narrow_band", **_LIKE_PESQ, best=4.55),
+        Measure("pesq", "PESQ (narrow-band)", function="pesq.narrow_band", **_LIKE_PESQ, best=4.55),
+        Measure("pesq_wb", "PESQ (wide-band)", function="pesq.wide_band", **_LIKE_PESQ, best=4.64),
+        Measure("si_sdr", "SI-SDR", "si_sdr.SiSdr", worst=-10.0, best=30.0, bounded=False, streaming=False, unit="dB"),
+        Measure("segsnr", "segSNR", **_QUALITY, worst=-10.0, best=35.0, unit="dB"),
+        Measure("llr", "LLR", **_QUALITY, function="quality.llr", worst=2.0, best=0.0),
+        Measure("wss", "WSS", **_QUALITY, function="quality.wss", worst=100.0, best=0.0, bounded=False),
+        Measure("csig", "CSIG", function="quality.csig", parts=("llr", "wss"), **_LIKE_PESQ, best=5.0),
+        Measure("cbak", "CBAK", function="quality.cbak", parts=("segsnr", "wss"), **_LIKE_PESQ, best=5.0),
+        Measure("covl", "COVL", function="quality.covl", parts=("llr", "wss"), **_LIKE_PESQ, best=5.0),
     )
 }
 DEFAULT_MEASURES = {"clean": ("ndr", "c_short"), "noisy": ("ndr_estimate",)}

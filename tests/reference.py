@@ -6,6 +6,7 @@ Equation numbers are those of Gómez, Schwerin and Paliwal (2012). Arrays have t
 from functools import cached_property
 
 import numpy as np
+import scipy.linalg
 import scipy.signal
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -208,6 +209,11 @@ class Pair:
                 return self._lost[1]
             case "noise_db":
                 return self._noise_db[1]
+            case "si_sdr":
+                lower = min(self.rates)
+                return si_sdr(*self._resampled(lambda samples, rate: scipy.signal.resample_poly(samples, lower, rate)))
+            case "segsnr" | "llr" | "wss":
+                return {"segsnr": segsnr, "llr": llr, "wss": wss}[name](*self.quality_frames)
         raise ValueError(f"{name} is not a measure")
 
     @cached_property
@@ -238,6 +244,10 @@ class Pair:
     @cached_property
     def wide(self):
         return self._resampled(lambda samples, rate: scipy.signal.resample_poly(samples, 16_000, rate))
+
+    @cached_property
+    def quality_frames(self):
+        return loizou_frames(*self.wide, 480) if min(self.rates) >= 16_000 else loizou_frames(*self.narrow, 240)
 
     @cached_property
     def _ansi_bands(self):
@@ -342,10 +352,14 @@ def pause_powers(x, y, speech):
         yield pauses or stand_ins
 
 
-def _loizou_spectra(clean, processed, size):
-    """Magnitudes of the heard frames. Loizou's code stops one frame early."""
+def loizou_frames(clean, processed, size):
+    """The heard frames. Loizou's code stops one frame early."""
     x, y = (frames(s, size, size // 4)[:-1] * hann(size) for s in (clean, processed))
-    return [np.abs(np.fft.rfft(s[x.any(axis=1)], 512))[:, :256] for s in (x, y)]
+    return x[x.any(axis=1)], y[x.any(axis=1)]
+
+
+def _loizou_spectra(clean, processed, size):
+    return [np.abs(np.fft.rfft(s, 512))[:, :256] for s in loizou_frames(clean, processed, size)]
 
 
 def fwsnrseg(clean, processed):
@@ -358,6 +372,56 @@ def snrloss(clean, processed):
     x, y = (s**2 @ filterbank(512) for s in _loizou_spectra(clean, processed, 160))
     with np.errstate(divide="ignore", invalid="ignore"):
         return mean(mean(np.minimum(np.abs(10 * np.log10(x / y)), 3) / 3, IMPORTANCE))
+
+
+def si_sdr(x, y):
+    target = x * (x @ y) / (x @ x)
+    with np.errstate(divide="ignore"):
+        return np.clip(10 * np.log10(np.sum(target**2) / np.sum((y - target) ** 2)), -100, 100) if y.any() else -100
+
+
+def segsnr(x, y):
+    with np.errstate(divide="ignore"):
+        return np.mean(np.clip(10 * np.log10((x**2).sum(1) / ((x - y) ** 2).sum(1)), -10, 35))
+
+
+def mean_of_lowest(values):
+    return np.mean(np.sort(values)[: round(0.95 * len(values))])
+
+
+def llr(x, y, cap=2):
+    order, values = {480: 16, 240: 10}[x.shape[1]], []
+    for pair in zip(x, y, strict=True):
+        correlations = [np.correlate(np.pad(frame, (0, order)), frame) for frame in pair]
+        own, other = (
+            np.r_[1, -scipy.linalg.solve_toeplitz(r[:-1], r[1:])] if r[0] else np.eye(order + 1)[0]
+            for r in correlations
+        )
+        matrix = scipy.linalg.toeplitz(correlations[0])
+        values.append(min(np.log(other @ matrix @ other / (own @ matrix @ own)), cap))
+    return mean_of_lowest(values)
+
+
+def nearest_peak(levels, band):
+    """Walk along the slope. Loizou's code stops one band short on the way up."""
+    rising = np.diff(levels) > 0
+    if rising[band]:
+        while band < 24 and rising[band]:
+            band += 1
+        return levels[band - 1]
+    while band >= 0 and not rising[band]:
+        band -= 1
+    return levels[band + 1]
+
+
+def wss(x, y):
+    size, slopes, weights = {480: 1024, 240: 512}[x.shape[1]], [], []
+    for signal in x, y:
+        levels = 10 * np.log10(np.maximum(np.abs(np.fft.rfft(signal, size)[:, :256]) ** 2 @ filterbank(512), 1e-10))
+        peaks = np.array([[nearest_peak(frame, band) for band in range(24)] for frame in levels])
+        slopes.append(np.diff(levels))
+        weights.append(20 / (20 + levels.max(1, keepdims=True) - levels[:, :24]) / (1 + peaks - levels[:, :24]))
+    return mean_of_lowest(mean((slopes[0] - slopes[1]) ** 2, np.mean(weights, axis=0)))
 
 
 def resample_for_stoi(samples, rate):

@@ -18,6 +18,7 @@ class RealPair:
     def __init__(self, folder, name):
         with (folder / "expected.csv").open() as table:
             (row,) = (row for row in csv.DictReader(table) if row.pop("pair") == name)
+        self.name = name
         self.rate, self.lag = int(row.pop("rate")), int(row.pop("delay_samples"))
         self.pesq = float(row.pop("pesq"))
         self.expected = {measure: float(value) for measure, value in row.items()}
@@ -60,6 +61,19 @@ def test_a_monitor_gives_the_expected_scores(pair):
         monitor.push(clean[start : start + 1000], processed[start : start + 1000])
     monitor.finish()
     pair.check(monitor.summary())
+
+
+@pytest.mark.parametrize("names", ["si_sdr,segsnr,llr,wss", "pesq_wb,csig,cbak,covl"])
+def test_the_quality_measures_give_the_expected_scores(pair, shared, names):
+    if "pesq" in names:
+        pytest.importorskip("pesq")
+    with (shared / "tables" / "quality.csv").open(encoding="utf-8") as table:
+        rows = [row for row in csv.DictReader(table) if row["pair"] == pair.name]
+    assert len(rows) == (pair.rate == 16_000)
+    for row in rows:
+        expected = {name: float(row[name]) for name in names.split(",")}
+        scores = streamndr.score(*pair.aligned, pair.rate, delay=0, measures=names)
+        assert dict(scores) == pytest.approx(expected, rel=1e-4, abs=2e-4)
 
 
 def test_pesq_gives_the_expected_score(pair):

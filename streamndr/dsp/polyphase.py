@@ -1,16 +1,21 @@
 """The design of a resampling filter, and its layout for vector code."""
 
 import math
+from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 import numpy as np
 
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Doubles, Floats, Ints, Struct
+from streamndr.native.structs import Floats, Ints, Struct
 from streamndr.native.vectors import LANES
 
 GROUP = 4
 """Output samples that are computed together, from one pass over the input."""
+
+_MOST_TAPS = 10_000_000
+"""Enough for any rate to reach 8 or 16 kHz. A filter's length grows as the two rates' common factor shrinks."""
+_TAPS_AT_ONCE = 1 << 16  # Designing them takes a dozen times their own memory.
 
 
 class Conversion(NamedTuple):
@@ -60,10 +65,20 @@ class Polyphase(Struct):
         self.stride = outputs.size * down // up
         ends = (outputs[:, -1] * down + half) // up + 1
         self.span = LANES * math.ceil((ends - self.starts).max() / LANES)
+        if (size := outputs.size * self.span) > _MOST_TAPS:
+            raise ValueError(
+                f"A measure has to resample {input_rate} Hz to {conversion.rate} Hz, "
+                f"which would take a filter of {size / 1e6:.0f} million taps. "
+                "Convert the audio to a usual rate, such as 48000 Hz."
+            )
 
-        response = np.pad(up * _low_pass(max(up, down), half, conversion.beta), 1).astype(np.float32)
-        inputs = self.starts[:, None, None, None] + np.arange(self.span).reshape(-1, 1, LANES)
-        self.taps = response.take(1 + half + outputs[:, None, :, None] * down - inputs * up, mode="clip")
+        response = np.pad(_low_pass(max(up, down), half, conversion.beta, gain=up), 1)
+        self.taps = np.empty((len(outputs), self.span // LANES, GROUP, LANES), np.float32)
+        for groups in _pieces(len(outputs), size):
+            inputs = self.starts[groups, None, None, None] + np.arange(self.span).reshape(-1, 1, LANES)
+            self.taps[groups] = response.take(
+                1 + half + outputs[groups, None, :, None] * down - inputs * up, mode="clip"
+            )
 
     @compiled
     def inputs_for(self, outputs: int) -> int:
@@ -80,8 +95,16 @@ class Polyphase(Struct):
         return (inputs * self.up + self.down - 1) // self.down
 
 
-def _low_pass(lobe: int, half: int, beta: float) -> Doubles:
-    """Return a windowed sinc with unit gain. SciPy's `firwin` does the same, but takes 0.3 s to import."""
-    response: Doubles = np.sinc(np.arange(-half, half + 1) / lobe) * np.kaiser(2 * half + 1, beta)
-    response /= response.sum()
-    return response
+def _low_pass(lobe: int, half: int, beta: float, gain: float) -> Floats:
+    """Return a Kaiser-windowed sinc. SciPy's `firwin` does the same, but takes 0.3 s to import."""
+    side = np.empty(half + 1)
+    for taps in _pieces(len(side), len(side)):
+        side[taps] = np.sinc(taps / lobe) * np.i0(beta * np.sqrt(1 - (taps / max(half, 1)) ** 2))
+    side *= gain / (2 * side.sum() - side[0])
+    return np.concatenate([side[:0:-1], side], dtype=np.float32)
+
+
+def _pieces(count: int, taps: int) -> Iterator[Ints]:
+    """Split the numbers up to `count`, which stand for so many taps, into pieces that need little memory."""
+    step = max(count * _TAPS_AT_ONCE // taps, 1)
+    return (np.arange(start, min(start + step, count)) for start in range(0, count, step))

@@ -57,6 +57,8 @@ class Family(Plugin):
     """Read after `finish`. If so, the signals are scored again by a new instance that has the `carried` fields."""
     is_second_pass: bool
     carried: ClassVar[tuple[str, ...]] = ()
+    judges_level: ClassVar[bool] = False
+    """It multiplies processed by `frame.gain`, so a volume setting is worth looking for."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()

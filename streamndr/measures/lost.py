@@ -27,6 +27,7 @@ class BandPeaks(Cumulative):
 
 
 class Lost(Family):
+    judges_level = True
     activity: Activity
     wide_band: WideBand
     speech: SpeechLevel

@@ -45,6 +45,7 @@ class PausePowers(Cumulative):
 
 
 class Noise(Family):
+    judges_level = True
     activity: Activity
     wide_band: WideBand
     speech: SpeechLevel

@@ -4,10 +4,12 @@ import numpy as np
 
 from streamndr.dsp.bands import IS_BAND, band_sums, critical_bands, mean_by_importance
 from streamndr.dsp.fft import ROW, Fft, load_row
+from streamndr.dsp.frame import RATE
+from streamndr.dsp.resampler import Resampler
 from streamndr.measures.family import Family, Setup
 from streamndr.measures.results import SLOTS
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Floats
+from streamndr.native.structs import Doubles, Floats
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import (
     Vector,
@@ -25,65 +27,84 @@ from streamndr.native.vectors import (
 
 _FWSNRSEG, _SNRLOSS = SLOTS["fwsnrseg"], SLOTS["snrloss"]
 _BINS = 256
-_FILTERS = critical_bands(_BINS)
+FILTERS = critical_bands(_BINS)
+
+
+def hann(length: int) -> Doubles:
+    """Return MATLAB's `hanning`, which has no zeros at its ends."""
+    return np.hanning(length + 2)[1:-1]
 
 
 class Segmental(Family):
-    """The mean, over heard frames that overlap by three quarters, of what a subclass's `score_frame` gives."""
+    """Calls a subclass's `score_frame` at each `start` of frames that overlap by three quarters."""
 
+    resampler: Resampler
+    rate: int
     length: int
     start: int
-    fft: Fft
 
-    def __init__(self, setup: Setup, length: int) -> None:
+    def __init__(self, setup: Setup, resampler: Resampler, rate: int, length: int) -> None:
         super().__init__(setup)
-        self.length, self.start = length, 0
-        self.fft = Fft(np.hanning(length + 2)[1:-1], 2 * _BINS)
+        self.resampler, self.rate, self.length, self.start = resampler, rate, length, 0
 
     @compiled
-    def score_frame(self, spectra: Floats) -> None:
+    def score_frame(self) -> None:
         raise NotImplementedError
 
     @compiled
     def step(self) -> None:
-        resampler = self.frame.resampler
-        available = self.frame.end()
+        available = self.frame.end() * self.rate // RATE
         if self.frame.timeline.ended:
-            available = resampler.final_length()
-            resampler.advance(available)
-        clean, processed, hop = resampler.clean.output, resampler.processed.output, self.length // 4
+            available = self.resampler.final_length()
+        self.resampler.advance(available)
+        hop = self.length // 4
         while self.start + self.length + hop <= available:  # Loizou's code leaves out the last frame that fits.
-            at = clean.index(self.start)
-            self.fft.transform(clean.samples, at, processed.samples, at)
-            self.score_frame(self.fft.spectra)
+            self.score_frame()
             self.start += hop
 
     finish = step
 
 
-class FwSnrSeg(Segmental):
+class NarrowSegmental(Segmental):
+    """On the paper's 8 kHz signals."""
+
+    fft: Fft
+
+    def __init__(self, setup: Setup, length: int) -> None:
+        super().__init__(setup, setup.frame.resampler, RATE, length)
+        self.fft = Fft(hann(length), 2 * _BINS)
+
+    @compiled
+    def transform(self) -> None:
+        clean, processed = self.resampler.clean.output, self.resampler.processed.output
+        self.fft.transform(clean.samples, clean.index(self.start), processed.samples, clean.index(self.start))
+
+
+class FwSnrSeg(NarrowSegmental):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, length=240)
 
     @compiled
-    def score_frame(self, spectra: Floats) -> None:
-        self.results.average(_FWSNRSEG, _fwsnrseg(spectra))
+    def score_frame(self) -> None:
+        self.transform()
+        self.results.average(_FWSNRSEG, _fwsnrseg(self.fft.spectra))
 
 
-class SnrLoss(Segmental):
+class SnrLoss(NarrowSegmental):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, length=160)
 
     @compiled
-    def score_frame(self, spectra: Floats) -> None:
-        self.results.average(_SNRLOSS, _snr_loss(spectra))
+    def score_frame(self) -> None:
+        self.transform()
+        self.results.average(_SNRLOSS, _snr_loss(self.fft.spectra))
 
 
 @unrolled
 def _fwsnrseg(spectra: Floats) -> float:
     magnitudes = [sqrt(row) for row in _powers(spectra)]
     x_sum, y_sum = map(total, halves(as_double(sum(magnitudes[1:], magnitudes[0]))))
-    x, y = map(as_double, band_sums(magnitudes, _FILTERS))
+    x, y = map(as_double, band_sums(magnitudes, FILTERS))
     x, y = x / x_sum, y / where(y_sum > 0, y_sum, 1)
     snr_db = 10 * log10(x * x / maximum((x - y) * (x - y), 2.2e-16))
     weights = where(IS_BAND, power(x, 0.2), 0)  # NaN in an unheard frame, as its value should be.
@@ -93,7 +114,7 @@ def _fwsnrseg(spectra: Floats) -> float:
 
 @unrolled
 def _snr_loss(spectra: Floats) -> float:
-    x, y = map(as_double, band_sums(_powers(spectra), _FILTERS))
+    x, y = map(as_double, band_sums(_powers(spectra), FILTERS))
     loss = minimum(absolute(10 * log10(x / y)), 3) / 3
     return mean_by_importance(where(x > 0, loss, np.nan))
 

@@ -1,5 +1,7 @@
 """Each vector stage on its own, against the library or the loop that it replaces."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from numba import njit
 
 from streamndr.dsp.fft import ROW, Fft
-from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, Polyphase
+from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, TO_16_KHZ, Polyphase
 from streamndr.dsp.window import WindowSums
 from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.native.foreign import struct_at
@@ -63,7 +65,18 @@ def test_the_resampler_equals_resample_poly(rate):
 
 @given(st.integers(1, 96).map(lambda step: 4_000 + 4_000 * step) | st.sampled_from([11_025, 22_050, 44_100]))
 def test_a_rings_margin_covers_every_filter(rate):
-    assert max(Polyphase(rate, to).span for to in (TO_8_KHZ, TO_10_KHZ)) <= TO_10_KHZ.reach(rate)
+    assert max(Polyphase(rate, to).span for to in (TO_8_KHZ, TO_10_KHZ, TO_16_KHZ)) <= TO_10_KHZ.reach(rate)
+
+
+def test_the_longest_filter_is_designed_in_ordinary_memory_and_a_longer_one_is_refused():
+    tracemalloc.start()
+    try:
+        Polyphase(383_999, TO_8_KHZ), Polyphase(383_999, TO_16_KHZ)
+        with pytest.raises(ValueError, match="383999 Hz to 10000 Hz"):
+            Polyphase(383_999, TO_10_KHZ)
+        assert tracemalloc.get_traced_memory()[1] < 150e6
+    finally:
+        tracemalloc.stop()
 
 
 @njit
