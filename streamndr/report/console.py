@@ -19,13 +19,21 @@ def is_terminal(stream: TextIO) -> bool:
         return False
 
 
-def obeying_escapes(stream: TextIO) -> TextIO:
-    """Return `stream`, or for a classic console one that turns the meter's codes into calls to Windows."""
+def _is_classic(stream: TextIO) -> bool:
     if sys.platform != "win32" or not is_terminal(stream):
-        return stream
+        return False
     from rich.console import detect_legacy_windows
 
-    return cast("TextIO", _ClassicConsole(stream)) if detect_legacy_windows() else stream
+    return detect_legacy_windows()
+
+
+# Asked at once, since Numba changes the console's mode whenever it compiles.
+_IS_CLASSIC = _is_classic(sys.stdout)
+
+
+def obeying_escapes(stream: TextIO) -> TextIO:
+    """Return `stream`, or for a classic console one that turns the meter's codes into calls to Windows."""
+    return cast("TextIO", _ClassicConsole(stream)) if _IS_CLASSIC and is_terminal(stream) else stream
 
 
 class _ClassicConsole(io.TextIOBase):

@@ -97,7 +97,7 @@ def test_a_classic_console_is_sent_no_escape_code(monkeypatch):
     stream = io.StringIO()
     stream.isatty, stream.fileno = lambda: True, lambda: -1
     monkeypatch.setattr(os, "get_terminal_size", lambda _: os.terminal_size((80, 3)))
-    monkeypatch.setattr("rich.console.detect_legacy_windows", lambda: True)
+    monkeypatch.setattr(console, "_IS_CLASSIC", True)
     monkeypatch.setattr("colorama.ansitowin32.winterm", calls := Mock())
     console.obeying_escapes(stream).write("\x1b[?1049h\x1b[?25l\x1b[2J\x1b[2;1H\x1b[31mNDR\x1b[0m\x1b[?1049l\x1b[?25h")
     assert stream.getvalue() == "\n\n\nNDR"
