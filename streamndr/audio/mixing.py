@@ -17,6 +17,7 @@ from streamndr.audio.files import open_sound
 from streamndr.audio.paths import is_pipe, name_of
 from streamndr.audio.resampling import RateConverter
 from streamndr.audio.samples import mono
+from streamndr.audio.sound import Sound
 from streamndr.saving import FilePath
 
 NOISE_SLOPES = {"pink": -1.0, "white": 0.0}
@@ -46,10 +47,7 @@ class MonoFile:
     def blocks(self, *, loop: bool = False) -> Generator[Samples, None, None]:
         while True:
             with open_sound(self.path, trim=self.trim) as sound:
-                resampler = RateConverter(sound.rate, self.rate)
-                for block in sound.blocks(FILE_FRAMES):
-                    yield resampler.push(mono(block, self.channel, sound.name))
-                yield resampler.finish()
+                yield from _converted(sound, self.rate, self.channel)
             if not loop:
                 return
 
@@ -75,8 +73,16 @@ def read_mono(
     path: FilePath, rate: int | None = None, channel: int | None = None, *, trim: bool = False
 ) -> tuple[Samples, int]:
     """Return a whole file as a rig would play it, with its rate, which is the file's own unless one is given."""
-    rate = rate or file_rate(path)
-    return np.concatenate(list(MonoFile(path, rate, channel, trim).blocks())), rate
+    with open_sound(path, trim=trim) as sound:
+        rate = rate or sound.rate
+        return np.concatenate(list(_converted(sound, rate, channel))), rate
+
+
+def _converted(sound: Sound, rate: int, channel: int | None) -> Iterator[Samples]:
+    resampler = RateConverter(sound.rate, rate)
+    for block in sound.blocks(FILE_FRAMES):
+        yield resampler.push(mono(block, channel, sound.name))
+    yield resampler.finish()
 
 
 def level_of(blocks: Iterable[Samples], name: str) -> Level:

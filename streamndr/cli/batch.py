@@ -40,11 +40,12 @@ def run(args: argparse.Namespace) -> int:
     from streamndr.report import corpus_remarks, regressions
     from streamndr.report.tables.batch import since_baseline
     from streamndr.study.baseline import Baseline
-    from streamndr.study.comparison import Comparison, check_breakdown
+    from streamndr.study.breakdown import check_breakdown
+    from streamndr.study.comparison import Comparison
     from streamndr.study.corpus import plan
 
     scorer, pairs = plan(args.source, args.processed, batch_options(args))
-    breakdown = check_breakdown(args.breakdown, pairs[0].carried)
+    breakdown = check_breakdown(args.breakdown, pairs)
     baseline = Baseline(args.baseline, dict(args.max_drop), pairs, scorer.settings) if args.baseline else None
     file = RowFile(args.output) if args.output else None
     _check_files(args, file, pairs)

@@ -6,18 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from unicodedata import normalize
 
 from streamndr import catalogue
-from streamndr.model import WINDOW_OPTIONS
 from streamndr.options import Settings
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
-from streamndr.study.comparison import Difference, difference, group_of
+from streamndr.study import columns
+from streamndr.study.breakdown import group_of
+from streamndr.study.comparison import Difference, difference
 from streamndr.study.corpus import Outcome
 from streamndr.study.fitting import windows_of
 from streamndr.study.pairs import Pair
 from streamndr.study.stored import REQUIRED, stored_outcomes
-from streamndr.study.tables import read_table
+from streamndr.study.tables import read_table, tidied
 
 _MIXTURE = ("noise", "snr_db")
 _ROUNDING = 1e-9
@@ -61,7 +63,7 @@ class Baseline:
     ) -> None:
         table = read_table(path, [*REQUIRED, *max_drop])
         for name, value in windows_of(table, {}).items():
-            if name in WINDOW_OPTIONS and value != getattr(settings, name):
+            if value != getattr(settings, name):
                 raise ValueError(f"{path} was scored with {name}={value:g}. Give --{name.replace('_', '-')} {value:g}.")
         self._max_drop = max_drop
         self._earlier = stored_outcomes(table, list(max_drop), list(filter(table.has, _MIXTURE)))
@@ -83,7 +85,8 @@ class Baseline:
             if before and (now is None or now.value is None or any(math.isnan(now.value[name]) for name in before)):
                 missing.append(earlier.pair)
             elif before and now and now.value:
-                judged.add(self._partners[position])
+                if len(before) == len(self._max_drop):
+                    judged.add(self._partners[position])
                 for name, value in before.items():
                     key = now.pair.system, group_of(now.pair, breakdown), name
                     moves.setdefault(key, []).append((now.value[name] - value, now.pair))
@@ -122,7 +125,7 @@ def _by_system(pairs: Sequence[Pair]) -> dict[str, dict[int, Pair]]:
     found: dict[str, dict[int, Pair]] = {}
     for position, pair in enumerate(pairs):
         if pair.clean:
-            found.setdefault(pair.system, {})[position] = pair
+            found.setdefault(tidied(pair.system), {})[position] = pair
     return found
 
 
@@ -130,7 +133,7 @@ def _keys(*sides: list[Pair]) -> list[list[tuple[object, ...]]]:
     """Go by the clean file and the mixture, and by the processed file too only where those leave a doubt."""
     cleans = _comparable([pair.clean for pair in side] for side in sides)
     keys: list[list[tuple[object, ...]]] = [
-        [(clean, *([] if pair.processed else _mixture(pair))) for clean, pair in zip(names, side, strict=True)]
+        [(clean, *(() if pair.processed else _mixture(pair))) for clean, pair in zip(names, side, strict=True)]
         for names, side in zip(cleans, sides, strict=True)
     ]
     if any(count > 1 for side in keys for count in Counter(side).values()):
@@ -139,14 +142,17 @@ def _keys(*sides: list[Pair]) -> list[list[tuple[object, ...]]]:
     return keys
 
 
-def _mixture(pair: Pair) -> list[str]:
-    # A table that went through pandas has 5.0 for 5.
-    return [str(pair.carried.get(title, "")).removesuffix(".0") for title in _MIXTURE]
+def _mixture(pair: Pair) -> tuple[str, float | None]:
+    noise, snr_db = group_of(pair, _MIXTURE)
+    return noise, columns.number(snr_db)
 
 
 def _comparable(sides: Iterable[list[str]]) -> list[list[str]]:
     """Spell both runs' paths alike. If they share none, the corpus has moved: take them from below its folder."""
-    old, new = ([posixpath.normpath(path.replace("\\", "/")) if path else "" for path in side] for side in sides)
+    old, new = (
+        [posixpath.normpath(normalize("NFC", path).replace("\\", "/")) if path else "" for path in side]
+        for side in sides
+    )
     if set(filter(None, old)) & set(new):
         return [old, new]
     roots = (posixpath.commonprefix(list(filter(None, side))).rfind("/") + 1 for side in (old, new))

@@ -18,8 +18,14 @@ _MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _LARGEST_RATING = 10
 
 
+def number(cell: str) -> float | None:
+    """Read a number as spreadsheets write it. A comma is a decimal one."""
+    match = _NUMBER.fullmatch(normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    return float(match[1]) / (100 if match[2] else 1) if match else None
+
+
 def numbers(table: Table, column: str, *, may_be_missing: bool = False) -> Numbers:
-    """Read a column of numbers, in which a comma is a decimal one. One that may be missing is then NaN."""
+    """Read a column of numbers. Where they may be missing, an empty cell is NaN."""
     values = np.full(len(table.rows), np.nan)
     cells = table.column(column)
     for position, cell in enumerate(cells):
@@ -29,10 +35,9 @@ def numbers(table: Table, column: str, *, may_be_missing: bool = False) -> Numbe
             missing = sum(other.casefold() in _MISSING for other in cells)
             others = f", as it is in {missing - 1} more" if missing > 1 else ""
             raise ValueError(f"{table.where(position)}: {column} is missing{others}. Fill in or remove such rows.")
-        match = _NUMBER.fullmatch(normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-        if not match:
+        if (value := number(cell)) is None:
             raise ValueError(f"{table.where(position)}: {column} is {cell!r}, which is not a number.")
-        values[position] = float(match[1]) / (100 if match[2] else 1)
+        values[position] = value
     return values
 
 
@@ -108,8 +113,8 @@ def groups(table: Table, by: Sequence[str]) -> dict[str, list[int]]:
 def treatment_numbers(table: Table, by: Sequence[str]) -> NDArray[np.intp]:
     """Number each row's treatment from 0. With no columns `by`, each row is a treatment."""
     treatment = np.arange(len(table.rows))
-    for number, positions in enumerate(groups(table, by).values()):
-        treatment[positions] = number
+    for rank, positions in enumerate(groups(table, by).values()):
+        treatment[positions] = rank
     return treatment
 
 

@@ -1,7 +1,6 @@
 """Compare the systems of a scored corpus."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field
 from heapq import nsmallest
@@ -11,14 +10,14 @@ from typing import Any, NamedTuple
 
 from streamndr import catalogue
 from streamndr.scores import Scores
+from streamndr.study.breakdown import RECORD_FIELDS, as_number, check_breakdown, group_of, in_order
 from streamndr.study.corpus import Outcome
 from streamndr.study.fitting import measures_in
 from streamndr.study.pairs import Pair
 from streamndr.study.stored import REQUIRED, stored_outcomes
-from streamndr.study.tables import as_table, column_key
+from streamndr.study.tables import as_table
 
 CONFIDENCE = 0.95
-_FIELDS = ("system", "measure", "mean", "pairs", "failed", "against", "difference", "low", "high", "files")
 
 
 @dataclass
@@ -96,7 +95,7 @@ class Comparison:
         places = {system.name: place for place, system in enumerate(self.systems)}
         self.groups = {
             labels: sorted(systems(members[labels]), key=lambda system: places[system.name])
-            for labels in _in_order(list(members))
+            for labels in in_order(list(members))
         }
 
     def changes(self, compared: Sequence[System], measure: str) -> dict[str, Difference]:
@@ -118,15 +117,15 @@ class Comparison:
         """Return a record for each group, system and measure."""
         records = []
         for labels, compared in (self.groups or {(): self.systems}).items():
-            group = dict(zip(self.breakdown, map(_as_number, labels), strict=True))
+            group = dict(zip(self.breakdown, map(as_number, labels), strict=True))
             changes = {name: self.changes(compared, name) for name in self.measures}
             for system, name in product(compared, self.measures):
                 own = system.name, name, system.mean(name), len(system.values(name)), system.failed
-                paired: tuple[Any, ...] = (None,) * (len(_FIELDS) - len(own))
+                paired: tuple[Any, ...] = (None,) * (len(RECORD_FIELDS) - len(own))
                 if change := changes[name].get(system.name):
                     mean, margin, files = astuple(change)
                     paired = self.reference, mean, mean - margin, mean + margin, files
-                records.append(group | dict(zip(_FIELDS, own + paired, strict=True)))
+                records.append(group | dict(zip(RECORD_FIELDS, own + paired, strict=True)))
         return records
 
 
@@ -139,28 +138,12 @@ def compare(
     paired `difference` from the first system with its 95% interval, from `low` to `high`.
     """
     table = as_table(rows, REQUIRED)
-    titles = check_breakdown(breakdown.split(",") if isinstance(breakdown, str) else breakdown)
+    titles = _names(breakdown)
     if measures is None:
         measures = sorted(measures_in(table, titles) + ["predicted"] * table.has("predicted"), key=table.index)
-    names = [name.strip() for name in (measures.split(",") if isinstance(measures, str) else measures)]
-    return Comparison(stored_outcomes(table, names, titles), names, titles).records()
-
-
-def check_breakdown(titles: Iterable[str], available: Iterable[str] | None = None) -> list[str]:
-    """Return the columns as the pairs spell them, and refuse any that cannot split a comparison."""
-    titles = list(dict.fromkeys(title.strip() for title in titles))
-    known = {column_key(title): title for title in (titles if available is None else available)}
-    for title in titles:
-        if column_key(title) in _FIELDS:
-            raise ValueError(f"A comparison has a column {title} of its own, so it cannot be split by one.")
-        if column_key(title) not in known:
-            instead = f"They have: {', '.join(known.values())}." if known else "Name one in --match or in a manifest."
-            raise ValueError(f"The pairs have no column {title} to break down by. {instead}")
-    return [known[column_key(title)] for title in titles]
-
-
-def group_of(pair: Pair, breakdown: Sequence[str]) -> tuple[str, ...]:
-    return tuple(str(pair.carried[title]) for title in breakdown)
+    names = _names(measures)
+    outcomes = stored_outcomes(table, names, titles)
+    return Comparison(outcomes, names, check_breakdown(titles, [outcome.pair for outcome in outcomes])).records()
 
 
 def systems(outcomes: Iterable[Outcome[Scores]]) -> list[System]:
@@ -191,22 +174,8 @@ def difference(changes: list[float]) -> Difference:
     return Difference(_mean(changes), margin, count)
 
 
-def _in_order(groups: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Numbers rise, so that 5 dB comes before 10. Other labels keep the order in which they came."""
-    ranks = [{label: rank for rank, label in enumerate(dict.fromkeys(column))} for column in zip(*groups, strict=True)]
-
-    def place(label: str, rank: dict[str, int]) -> tuple[bool, float]:
-        number = _as_number(label)
-        return (True, rank[label]) if isinstance(number, str) else (False, number)
-
-    return sorted(groups, key=lambda labels: tuple(map(place, labels, ranks)))
-
-
-def _as_number(label: str) -> str | float:
-    """Read -5 and 2.5 as numbers, but leave an id such as 007 alone."""
-    if not re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", label, re.ASCII):
-        return label
-    return float(label) if float(label) % 1 else int(float(label))
+def _names(given: str | Iterable[str]) -> list[str]:
+    return [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
 
 
 def _mean(values: list[float]) -> float:

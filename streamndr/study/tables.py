@@ -45,7 +45,7 @@ class Table:
 
     def labels(self, column: str) -> list[str]:
         """Read a column that sorts rows into groups, which a slip in one cell's spelling must not split."""
-        labels = [" ".join(normalize("NFKC", cell).split()) for cell in self.column(column)]
+        labels = list(map(tidied, self.column(column)))
         spellings: dict[str, str] = {}
         for position, label in enumerate(labels):
             if (earlier := spellings.setdefault(label.casefold().rstrip("."), label)) != label:
@@ -63,6 +63,10 @@ class Table:
 def column_key(title: str) -> str:
     """What "Words correct (%)" and "words_correct" have in common."""
     return "".join(filter(str.isalnum, title.casefold())) or title.strip()
+
+
+def tidied(label: str) -> str:
+    return " ".join(normalize("NFKC", label).split())
 
 
 def read_table(path: FilePath, required: Sequence[str]) -> Table:

@@ -78,10 +78,18 @@ def test_a_system_that_is_gone_fails_and_a_new_one_is_named_as_unchecked():
 
 def test_a_tuning_run_is_paired_by_noise_and_snr_too():
     commands.run("batch", "clean", "--snr", "0,10", "--noise", "pink", "--noise", "none", "-o", "earlier.csv")
-    pd.read_csv("earlier.csv")[::-1].to_csv("earlier.csv")
+    pd.read_csv("earlier.csv")[::-1].to_csv("earlier.csv", sep=";", decimal=",")
     gate = (*GATE[:-1], "c_short=1e-6", "--noise", "none", "--noise", "pink")
     assert commands.run("batch", "clean", "--snr", "10,0", *gate).status == 0
     assert commands.run("batch", "clean", "--snr", "10,20", *gate).status == 1
+
+
+def test_a_baseline_from_windows_or_macos_pairs_up():
+    for folder in ("clean", "noisy"):
+        Path(folder, "a.wav").rename(Path(folder, "caf\u00e9.wav"))
+    respelt = [row | {"clean": row["clean"].replace("/", "\\").replace("a.wav", "cafe\u0301.wav")} for row in rows()]
+    corpora.write_table(Path("earlier.csv"), respelt)
+    assert commands.run("batch", "clean", "noisy", *GATE).status == 0
 
 
 def test_a_gain_in_one_group_hides_no_loss_in_another():

@@ -56,6 +56,13 @@ def test_the_whole_comparison_finds_its_own_measures(manifest):
     assert "of its own" in commands.refusal("batch", manifest, "--breakdown", "system")
 
 
+def test_a_slip_in_spelling_never_splits_a_group(manifest):
+    text, changed = manifest.read_text(encoding="utf-8"), manifest.with_name("changed.csv")
+    changed.write_text(text.replace(",10\n", ",10.0\n", 1).replace("car", "Car", 1), encoding="utf-8")
+    assert len(commands.run("batch", changed, "-m", "ndr", "--breakdown", "snr", "--format", "csv").csv()) == 4
+    assert "'car', but 'Car' further up" in commands.refusal("batch", changed, "--breakdown", "noise")
+
+
 def test_markdown_and_latex_set_the_best_of_each_group_in_bold(manifest):
     words = ("batch", manifest, "-m", "ndr,lost", "--breakdown", "snr", "--format")
     lost = streamndr.batch(manifest, measures="lost")[2]["lost"]

@@ -1,6 +1,7 @@
 """The plot of `batch`: noise removed against speech lost, and how each system's scores are spread."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ import numpy as np
 from streamndr import catalogue
 from streamndr.report.limits import Limit
 from streamndr.report.plots.canvas import drawing, name_label
+from streamndr.report.text import for_plot
 from streamndr.study.comparison import Comparison, Point, System
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 _MOST_DOTS = 1000
 _TRADE_OFF_INCHES = 4.4
+_LEGEND_WIDTH = 52
 _MARKERS = "osD^v"
 
 
@@ -45,10 +48,12 @@ def _draw_trade_off(figure: "SubFigure", points: Sequence[Point], order: list[st
         marker = _MARKERS[place // 10 % len(_MARKERS)]
         marks.append(axes.scatter(removed, lost, 70, f"C{place}", marker=marker, clip_on=False, zorder=3))
     # Given outright, since matplotlib otherwise hides a label that starts with an underscore.
-    labels = [name_label(point.system) for point in points]
+    labels = ["\n".join(map(for_plot, textwrap.wrap(point.system, _LEGEND_WIDTH))) for point in points]
     axes.legend(marks, labels, loc="upper left", bbox_to_anchor=(1, 1), ncols=math.ceil(len(points) / 16))
     axes.set(
-        xlabel=f"Noise removed, against {labels[0]} (dB)", ylabel="Share of speech lost", title="Lower right is best"
+        xlabel=f"Noise removed, against {name_label(points[0].system)} (dB)",
+        ylabel="Share of speech lost",
+        title="Lower right is best",
     )
     axes.set_ylim(0, max(0.02, 1.08 * max(point.lost for point in points)))
     axes.grid()
