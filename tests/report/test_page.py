@@ -65,7 +65,14 @@ def test_a_log_of_the_first_release_opens_whole(tmp_path, name):
     assert (page.tone, page.headline) == ("doubtful", "No verdict")
     assert "one reading every 1 s" in page.text
     np.testing.assert_array_equal(page.line("NDR")[1], [np.nan, 0.25, 0.5, 0.75, 0.75])
+    assert "A run of 3.0 s" in page.text
     assert np.nanmin(page.line("NDR (untreated)")[1]) == 1
+
+
+def test_a_log_that_a_spreadsheet_saved_opens(tmp_path):
+    text = "Time;NDR;C short;Delay;Locked;Ready;Active\r\n1;1;0.5;0;TRUE;TRUE;TRUE\r\n;;;;;;\r\n"
+    (tmp_path / "a.csv").write_bytes(text.encode("utf-8-sig"))
+    assert report(tmp_path / "a.csv").line("Cshort-time")[1][0] == 0.5
 
 
 def test_what_was_not_judged_never_looks_fine(tmp_path):

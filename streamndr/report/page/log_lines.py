@@ -28,14 +28,16 @@ class LogLines:
         self._file, self._name = file, name
         self._first = file.readline(PIECE_BYTES).removeprefix(b"\xef\xbb\xbf")
         self._is_json = self._first.lstrip().startswith(b"{")
+        self._separator = max(",;\t", key=lambda mark: self._first.count(mark.encode()))  # A spreadsheet's, perhaps.
         try:
-            self.fields = list(json.loads(self._first)) if self._is_json else _cells(self._first)
+            titles = json.loads(self._first) if self._is_json else self._cells(self._first)
+            self.fields = [title if self._is_json else "_".join(title.lower().split()) for title in titles]
         except _UNREADABLE:
             self.fields = []
         measures = measures_among(self.fields)
         if not measures or not set(_NEEDED).issubset(self.fields):
             raise ValueError(
-                f"{name} is not a log as `watch --log` writes it: JSON lines, or CSV with commas, in UTF-8.\n"
+                f"{name} is not a log as `watch --log` writes it: JSON lines, or CSV, in UTF-8.\n"
                 f"Its first line must name a measure, and {', '.join(_NEEDED)}."
             )
         periods = [f"{measure}_{kind}" for measure in measures for kind in ("worst", "mean")]
@@ -66,7 +68,7 @@ class LogLines:
             table = polars.read_ndjson(lines, schema=self._types)
         else:
             schema = {field: self._types.get(field, polars.String) for field in self.fields}
-            table = polars.read_csv(lines, has_header=False, schema=schema)[list(self._types)]
+            table = polars.read_csv(lines, has_header=False, separator=self._separator, schema=schema)[list(self._types)]
             table = table.filter(polars.any_horizontal(polars.all().is_not_null()))
         if any(table[["time", *_FLAGS]].null_count().row(0)) or not table["time"].is_finite().all():
             raise ValueError("A reading lacks its time or a flag.")
@@ -76,11 +78,14 @@ class LogLines:
         if self._is_json:
             record = dict(json.loads(line))
         else:
-            cells = dict(zip(self.fields, _cells(line), strict=True))
+            cells = dict(zip(self.fields, self._cells(line), strict=True))
             record = {field: json.loads(cells.get(field) or "null") for field in ("events", "run")}
         if not all(_EVENT_FIELDS.issubset(event) for event in record.get("events") or ()):
             raise ValueError("An event lacks a field.")
         return record
+
+    def _cells(self, line: bytes) -> list[str]:
+        return next(csv.reader([line.decode()], delimiter=self._separator, strict=True), [])
 
     def _is_readable(self, lines: bytes) -> bool:
         try:
@@ -101,14 +106,10 @@ class LogLines:
         return f"{self._name}, line {lines_before + 1:,}, is not a reading. Mend or remove it:\n{shown}"
 
 
-def _cells(line: bytes) -> list[str]:
-    return next(csv.reader([line.decode()], strict=True), [])
-
-
 def _notable(lines: bytes) -> Iterator[bytes]:
     """Yield the few lines that may be more than a reading: the first, those with events, and the last."""
     last, position = len(lines) - 1, 0
-    while last >= 0 and lines[last] in b", \r\n":
+    while last >= 0 and lines[last] in b",; \t\r\n":
         last -= 1
     while position <= last:
         start, end = lines.rfind(b"\n", 0, position) + 1, lines.find(b"\n", position) + 1 or len(lines)

@@ -56,6 +56,8 @@ def read_log(path: FilePath) -> Log:
     if builder is None:
         raise ValueError(f"{path} holds no readings.")
     log.timeline, log.is_cut_short = builder.finish(), lines.is_cut_short
+    if log.sampled_every or "ended" in log.run:  # The last period may be short.
+        log.timeline.edges[-1] = max(log.run.get("ended", 0), latest + HOP_SECONDS)
     log.events.sort(key=lambda event: event["time"])
     return log
 
