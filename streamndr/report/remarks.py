@@ -17,6 +17,8 @@ MOST = 0.8
 
 _LEVEL_TOLERANCE_DB = 6.0
 _NOTABLE_SHARE = 0.05
+_NOISY_FLOOR_DB = -23.0  # Clean recordings read -29 dB or less.
+_SHOWS_ITS_FLOOR = 6.0  # Seconds. Fewer may have no pause.
 _ORDINARY_SILENCE = 3.0  # Seconds. A corpus's clips begin and end with some.
 
 
@@ -64,6 +66,19 @@ def _silent(scores: Scores, _: Scoring) -> str | None:
     return "Processed is silent." if scores.level_db == -math.inf else None
 
 
+def _noisy_reference(scores: Scores, how: Scoring) -> str | None:
+    if not (_has_clean(how) and scores.floor_db >= _NOISY_FLOOR_DB and scores.seconds >= _SHOWS_ITS_FLOOR):
+        return None
+    return (
+        f"Clean is noisy, with a floor only {-scores.floor_db:z.0f} dB under its level, so noise that was removed "
+        "counts as lost speech. If it is an enhancer's input, give --reference noisy."
+    )
+
+
+def _has_clean(how: Scoring) -> bool:
+    return how.settings.reference == "clean"
+
+
 def _unaligned(scores: Scores, _: Scoring) -> str | None:
     if scores.locked or scores.level_db == -math.inf:
         return None
@@ -87,12 +102,13 @@ def _is_much(seconds: float, scores: Scores) -> bool:
     return seconds > min(LONGEST_MISSING, _NOTABLE_SHARE * scores.seconds)
 
 
-def _unjudged(scores: Scores, _: Scoring) -> str | None:
+def _unjudged(scores: Scores, how: Scoring) -> str | None:
     if math.isnan(scores.judged):
-        return "No speech was found in clean, so none was judged."
+        return f"No speech was found in {'clean' if _has_clean(how) else 'the input'}, so none was judged."
     if scores.judged >= MOST:
         return None
-    return f"Only {percent(scores.judged)} of the speech was judged, and the scores say nothing about the rest."
+    cause = "" if _has_clean(how) else " In loud noise the estimate cannot always be trusted."
+    return f"Only {percent(scores.judged)} of the speech was judged, and the scores say nothing of the rest.{cause}"
 
 
 def _gain_undone(scores: Scores, how: Scoring) -> str | None:
@@ -112,7 +128,7 @@ def _level_left(scores: Scores, how: Scoring) -> str | None:
     if not level_differs(scores.level_db) or (how.settings.finds_gain and (scores.gain_db or is_louder)):
         return None
     finding = f"Processed is {abs(scores.level_db):.1f} dB {'louder' if is_louder else 'quieter'} than"
-    if how.settings.reference != "clean":  # The noise that was removed is part of the difference.
+    if not _has_clean(how):  # The noise that was removed is part of the difference.
         return f"{finding} its input. If a volume setting is part of that, undo it with --gain-db."
     return (
         f"{finding} clean, and NDR depends on level. "
@@ -123,7 +139,7 @@ def _level_left(scores: Scores, how: Scoring) -> str | None:
 def _long_pauses(scores: Scores, how: Scoring) -> str | None:
     running = [catalogue.describe(name).streaming for name in how.settings.measures]
     are_long = scores.speech < MOST and scores.seconds * (1 - scores.speech) > _ORDINARY_SILENCE
-    if how.speech_only or not are_long or not any(running) or not scores.speech:
+    if how.speech_only or not are_long or not any(running) or not scores.speech or not _has_clean(how):
         return None
     advice = " --speech-only leaves them out." if all(running) else ""
     return f"Only {percent(scores.speech)} of clean is speech, and pauses count in measures such as NDR.{advice}"
@@ -131,6 +147,7 @@ def _long_pauses(scores: Scores, how: Scoring) -> str | None:
 
 KINDS: tuple[Kind, ...] = (
     _silent,
+    _noisy_reference,
     _unaligned,
     _dropped,
     _inserted,

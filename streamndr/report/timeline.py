@@ -21,6 +21,7 @@ MAP_BANDS = CENTRES[1:]
 
 _KNOWN = {*catalogue.MEASURES, catalogue.PREDICTED.name}
 _LEAST_HOLE = 2.5 * HOP_SECONDS  # The first reading of a period may come a hop late.
+_SETTLING_SECONDS = 0.5  # Pauses are judged against the speech's power, which one syllable does not show.
 _COMBINE: dict[str, np.ufunc] = {"lowest": np.fmin, "highest": np.fmax, "sum": np.add}
 
 
@@ -111,7 +112,8 @@ class TimelineBuilder:
 
     def __init__(self, most_columns: int, *, step: float = HOP_SECONDS, first_word: float | None = None) -> None:
         """`step` is the time between readings. If the time of the `first_word` is known, the warm-up counts from it."""
-        self._most, self._step, self._first_word = most_columns, step, first_word
+        self._most, self._step = most_columns, step
+        self._is_warming_up, self._first_word = first_word is not None, first_word or -np.inf
         self._width = HOP_SECONDS
         self._names: list[str] = []
         self._pieces: list[_Columns] = []
@@ -161,10 +163,10 @@ class TimelineBuilder:
     def _as_columns(self, readings: Fields) -> _Columns:
         """Return a column for each reading."""
         time, ready, active = readings["time"], readings["ready"], readings["active"]
-        if self._first_word is not None:
+        if self._is_warming_up:
             is_warming_up = ~np.logical_or.accumulate(ready)
             ready, active = ready | is_warming_up, active & ~(is_warming_up & (time < self._first_word))
-            self._first_word = self._first_word if is_warming_up[-1] else None
+            self._is_warming_up = bool(is_warming_up[-1])
         seconds = np.diff(time, append=np.inf).clip(max=self._step)
         speech = seconds * np.nan_to_num(readings.get("speech", active))
         judged = speech * np.nan_to_num(readings.get("judged", ready))
@@ -175,8 +177,9 @@ class TimelineBuilder:
             ("sum", "missing"): np.zeros(len(time)),
             ("highest", "delay"): np.where(readings["locked"], readings["delay"], np.nan),
         }
+        is_settled = ready & (time > self._first_word + _SETTLING_SECONDS)
         for name in self._names:
-            counts, weight = (ready, seconds) if describe(name).in_pauses else (ready & active, judged)
+            counts, weight = (is_settled, seconds) if describe(name).in_pauses else (ready & active, judged)
             values = np.where(counts, readings[name], np.nan)
             means = readings.get(f"{name}_mean", values)
             columns[_worst_of(name), name] = readings.get(f"{name}_worst", values)

@@ -48,6 +48,7 @@ def test_over_a_second_of_dropped_speech_is_told(tmp_path, command, cuts, is_tol
         ({"level_db": -20.0, "gain_db": 20.0}, "a gain of +20.0 dB"),
         ({"level_db": -20.0}, "give --gain-db 20.0"),
         ({"speech": 0.4}, "--speech-only"),
+        ({"floor_db": -10.0}, "--reference noisy"),
     ],
 )
 def test_each_finding_gets_one_remark(changes, words):
@@ -60,6 +61,7 @@ def test_what_is_ordinary_gets_none():
     assert said(seconds=4.0, speech=0.55) == ""
     assert said({"gain_db": 20}, gain_db=20.0) == ""
     assert said(level_db=8.0) == ""
+    assert said(floor_db=-10.0, seconds=3.0) == said({"reference": "noisy"}, floor_db=-10.0, speech=0.4) == ""
 
 
 def test_advice_is_given_only_where_it_would_be_taken():

@@ -70,6 +70,12 @@ def test_a_short_clip_is_drawn_from_its_first_word_and_room_tone_is_not_lost_spe
     assert not np.isnan(found.worst["ndr"][found.times > 0.75]).any()
 
 
+def test_the_first_syllable_is_not_the_noisiest_moment():
+    clean = signals.speech(4)
+    found = traced(clean, signals.mix(clean, 20), measures="noise_db")
+    assert found.extreme("noise_db") == pytest.approx(found.worst["noise_db"][-1], abs=4)
+
+
 def test_plot_returns_a_figure_of_one_array_or_of_many():
     rows = streamndr.trace(*signals.pair(4), 16_000, bands=True)
     for given_rows in rows, np.array_split(rows, 5):
