@@ -10,13 +10,15 @@ from common import heading, quickest, row  # isort: skip
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import termios
 import threading
 import time
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import closing, redirect_stderr, redirect_stdout, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +28,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For the tests' h
 
 import streamndr
 from streamndr.cli import main
+from streamndr.cli.live import LOOPBACK
 from tests import loopback, signals
 from tests.launching import launched
 
-SETTLING_SECONDS = 5
+SETTLING_SECONDS = 2
 FILE_SECONDS = 600
 
 
@@ -54,11 +57,19 @@ def metered(server, seconds, *options):
         samples = [usage(process)]
         for _ in range(2):
             time.sleep(seconds / 2)
+            if "--metrics" in options:
+                scrape(options[-1])
             samples.append(usage(process))
         process.send_signal(signal.SIGTERM)
-        lost = b"lost" in process.stderr.read()
+        lost = b"Audio was lost" in process.stderr.read()
     share = (samples[-1][0] - samples[0][0]) / seconds
     return [f"{share:.1%}", *(f"{memory:.1f}" for _, memory in samples), "yes" if lost else "no"]
+
+
+def scrape(port):
+    with closing(HTTPConnection(LOOPBACK, port)) as connection:
+        connection.request("GET", "/metrics")
+        assert b"streamndr_alarms_total" in connection.getresponse().read()
 
 
 def discard(terminal):
@@ -68,9 +79,14 @@ def discard(terminal):
 
 
 def meter_table(folder, seconds):
-    played = signals.write(folder / "played.wav", np.column_stack(signals.pair(24, 48_000)), 48_000)
-    keeping = ("--min", "ndr=0.7", "--log", folder / "log.csv", "--record", folder / "run.wav")
-    cases = {"default": (), "with an alarm, a log and a recording": keeping, "-m all": ("-m", "all")}
+    clean = signals.speech(12, 48_000)
+    muted = signals.mute(signals.mix(clean, 10), 48_000, 8, 11)
+    played = signals.write(folder / "played.wav", np.column_stack([clean, muted]), 48_000)
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        port = probe.getsockname()[1]
+    everything = ("--min", "ndr=0.7", "--max", "lost=0.2", "--log", folder / "log.csv", "--clips", folder / "clips")
+    everything += ("--record", folder / "run.wav", "--metrics", port)
+    cases = {"default": (), "two alarms every 12 s, log, clips, recording and metrics": everything}
     heading("The meter at 48 kHz", "Of a core", "MB at first", "Midway", "At last", "Audio lost")
     with (
         loopback.running() as server,
@@ -113,5 +129,5 @@ def file_table(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         if loopback.is_available():
-            meter_table(Path(name), float(sys.argv[1]) if sys.argv[1:] else 60)
+            meter_table(Path(name), float(sys.argv[1]) if sys.argv[1:] else 12)
         file_table(Path(name))

@@ -59,4 +59,4 @@ def test_each_channel_is_a_pair_and_a_replay_must_say_which(tmp_path):
     commands.run("watch", *pair, "--record", path := tmp_path / "run.wav")
     np.testing.assert_allclose(soundfile.read(path)[0], np.repeat(clean, 2, axis=1) * [1, 1, 1, 0], atol=1e-7)
     assert "--channels" in commands.refusal("watch", path)
-    assert "4 channels" in commands.refusal("score", path)
+    assert "must be stereo" in commands.refusal("score", path)

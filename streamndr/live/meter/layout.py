@@ -23,7 +23,8 @@ FIXED_ROWS = 6
 """The title, the state, the inputs, the column heads, the note and the keys."""
 FEWEST_BAND_ROWS, USUAL_BAND_ROWS, MOST_BAND_ROWS = 3, 6, 16
 MOST_ROWS_EACH = 9
-FLAGS = ("locked", "ready", "active")
+_BLANK: Line = []
+_FLAGS = ("locked", "ready", "active")
 STALE_SECONDS = 1
 OPENING_SECONDS = 2
 """Any sooner, speech that has begun may not yet count as active."""
@@ -73,8 +74,9 @@ class Meter:
             keys["b"] = "bypass off" if update.is_bypassed else "bypass"
         line: Line = []
         for key, action in (keys if self._has_keys else {"Ctrl-C": "quit"}).items():
-            line += [text(key, "bold"), text(f" {action}  ", "dim")]
-        return spread(line, [text(plural(update.alarm_count, "alarm") if update.alarm_count else "", "red")], width)
+            line += [text(key, "bold"), text(f" {action}  " if width >= NARROW else f" {action} ", "dim")]
+        tally = plural(update.alarm_count, "alarm") if update.alarm_count and width >= NARROW else ""
+        return spread(line, [text(tally, "red")], width)
 
 
 class _Picture:
@@ -92,7 +94,7 @@ class _Picture:
             if TRUE + name in fields
         ]
         self._level = LevelDifference(setup.rates, setup.settings.gain_db)
-        self._reading: dict[str, Any] = dict.fromkeys(fields, math.nan) | dict.fromkeys(FLAGS, False)
+        self._reading: dict[str, Any] = dict.fromkeys(fields, math.nan) | dict.fromkeys(_FLAGS, False)
         self._level_db = math.nan
         self._last_heard = -math.inf
         self.has_begun = False
@@ -123,17 +125,19 @@ class _Picture:
         sounding = [alarm.limit.name for alarm in self.update.sounding]
         panels = Panels(self._shown, self._reading, self._setup.limits, sounding, width)
 
-        gap: list[Line] = [[]] if height >= FIXED_ROWS + count + USUAL_BAND_ROWS + 3 else []
-        room = height - FIXED_ROWS - 2 * len(gap)
+        spare = height - FIXED_ROWS - count - USUAL_BAND_ROWS
+        above, below = ([_BLANK] * (spare > least) for least in (2 * count + 3, 0))
+        room = height - FIXED_ROWS - len(above) - len(below)
         banded = [measure for measure in self._shown if measure.band_field]
         has_bands = banded and room >= count + FEWEST_BAND_ROWS
-        for_bands = min(max(room // 4, FEWEST_BAND_ROWS + 1), MOST_BAND_ROWS) if has_bands else 0
+        for_bands = min(max(room // 4, USUAL_BAND_ROWS - 1), MOST_BAND_ROWS) if has_bands else 0
         measures = panels.measures(self._history, min(max((room - for_bands) // count, 1), MOST_ROWS_EACH))
 
-        lines = [self._title_line(width), self._state_line(is_paused), self._inputs_line(width), *gap, *measures, *gap]
+        lines = [self._title_line(width), self._state_line(width, is_paused), self._inputs_line(width)]
+        lines += [*above, *measures, *below]
         if has_bands:
             lines += panels.bands(banded[0], self.update.bands, min(room - (len(measures) - 1), MOST_BAND_ROWS))
-        return lines + [[]] * (height - len(lines))
+        return lines + [_BLANK] * (height - len(lines))
 
     def _title_line(self, width: int) -> Line:
         name, clock = "streamndr  ", f"  {moment(self.update.seconds)}"
@@ -141,10 +145,10 @@ class _Picture:
         title = shortened(self._title, width - len(name) - len(bypassed) - len(clock))
         return spread([text(name, "bold"), text(title)], [text(bypassed, "bold yellow"), text(clock, "bold")], width)
 
-    def _state_line(self, is_paused: bool) -> Line:
+    def _state_line(self, width: int, is_paused: bool) -> Line:
         line = [text("● PAUSED  ", "bold yellow") if is_paused else self._state()]
         for name, value in [("delay", self._delay()), ("level", self._level_text()), ("lost audio", self._lost())]:
-            line += [text(f"  {name} ", "dim"), value]
+            line += [text(f"  {name} ", "dim"), value if width >= NARROW else value._replace(text=value.text.rstrip())]
         return line
 
     def _inputs_line(self, width: int) -> Line:

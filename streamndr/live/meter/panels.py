@@ -36,7 +36,7 @@ class Panels:
     def measures(self, history: History, rows_each: int) -> list[Line]:
         """Column heads, and then each measure: its figures on the left and its history on the right."""
         measures = self.shown
-        is_tall, gap = rows_each > 4, int(rows_each > 3)
+        is_tall, gap = rows_each > 4, int(rows_each > 2)
         labels = [_label(measure) if self.width >= NARROW else measure.name for measure in measures]
         label_width = max(map(len, labels))
         if is_tall:
