@@ -2,14 +2,11 @@
 
 import csv
 import os
-import pty
 import re
-import resource
 import shutil
 import signal
 import subprocess
 import sys
-import termios
 import time
 
 import numpy as np
@@ -147,6 +144,7 @@ def test_standard_input_takes_wav_from_other_programs(run, command):
 
 
 @pytest.mark.parametrize(("number", "limit", "status"), [(signal.SIGINT, 0, 0), (signal.SIGTERM, 0.7, 1)])
+@pytest.mark.posix
 def test_a_signal_ends_a_run_whose_input_and_output_are_both_stuck(tmp_path, number, limit, status):
     with launched("watch", *RAW, "--log", tmp_path / "log", "--min", f"ndr={limit}") as process:
         process.stdin.write(BOTH.tobytes())
@@ -157,6 +155,7 @@ def test_a_signal_ends_a_run_whose_input_and_output_are_both_stuck(tmp_path, num
         assert b"Summary over the speech" in process.stderr.read()
 
 
+@pytest.mark.posix
 def test_a_second_signal_gets_out_of_an_enhancer_that_hangs():
     with launched("watch", SPEECH, "--enhancer", "tests.enhancers:Hanging", "--every", 1) as process:
         assert b"hanging\n" in iter(process.stderr.readline, b"")
@@ -189,7 +188,10 @@ def test_a_closed_pipe_ends_a_run_with_a_plain_message(length, unbuffered):
 
 
 @pytest.mark.parametrize(("option", "name"), [("--log", "log"), ("--record", "run.wav")])
+@pytest.mark.posix
 def test_a_full_disk_is_named_and_leaves_a_file_that_opens(run, tmp_path, option, name):
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     words = ("watch", SPEECH, "--enhancer", "tests.enhancers:unchanged", "-m", "ndr", option, name)
     script = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (200_001, {limits[1]})); {MAIN}"
@@ -218,8 +220,20 @@ def test_the_demo_shows_ndr_falling_while_the_untreated_mixture_keeps_its_own(ru
     assert min(row["untreated_ndr"] for row in rows) > 0.99
 
 
+def test_the_demo_shows_noise_falling_and_then_speech_going(run):
+    table = run("demo")[2].split("strength:")[1]
+    lost, noise_db = np.array(re.findall(r"(\S+) +(-\d+\.\d+)\n", table), float).T
+    assert len(lost) == 4
+    assert np.all(np.diff(noise_db) < -5)
+    assert lost[1] < 0.02 < 0.2 < lost[2] < 0.6 < lost[3]
+
+
 @pytest.mark.parametrize("variables", [{}, {"NO_COLOR": "1", "PYTHONIOENCODING": "ascii"}])
+@pytest.mark.posix
 def test_a_terminal_gets_the_meter_through_a_resize_and_is_left_as_it_was(variables):
+    import pty
+    import termios
+
     terminal, inside = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     settings = {"TERM": "xterm-256color", "NO_COLOR": "", "COLUMNS": "", "LINES": ""} | variables

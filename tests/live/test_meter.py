@@ -77,6 +77,40 @@ def test_removed_bands_have_short_bars_and_an_alarm_is_named(tmp_path):
     assert "ALARM  ndr under 0.7 since 0:0" in lines[-2]
 
 
+def test_the_inputs_line_has_each_peak_clipping_and_the_gain(tmp_path):
+    clean = signals.speech(8)
+    clean /= np.abs(clean).max()
+    path = stereo(tmp_path, clean, np.clip(np.where(np.arange(len(clean)) < 48_000, 5, 0) * clean, -1, 1))
+    early, late = (screen(meter_after(path, gain_db=-3, duration=seconds)[0])[2] for seconds in (3, 8))
+    assert re.fullmatch(r"clean \S+ +-?\d+ dBFS +processed \S+ +0 dBFS CLIP gain -3.0 dB", early)
+    assert re.search(r"dBFS +processed \S+ +-60 dBFS clip", late), "a normalised file does not clip"
+
+
+def test_a_measure_that_is_best_when_low_is_graded_and_scaled_by_its_own_range():
+    meter, _ = meter_after(
+        signals.SPEECH_FILE, enhancer=lambda block: block / 100, measures="lost,noise_db", duration=6
+    )
+    changes = [line for line in meter.lines(79, 24) if line and line[0].text.startswith("change")]
+    figures = [next(part for part in line if part.text.strip()[:1] in ("+", "-")) for line in changes]
+    assert [(part.text.strip()[:2], part.style.color.name) for part in figures] == [("+0", "red"), ("-4", "green")]
+    assert any(" -60 " in line for line in screen(meter))
+
+
+def test_a_pause_holds_the_picture_but_not_the_alarms(tmp_path):
+    clean = signals.speech(8)
+    session = streamndr.watch(stereo(tmp_path, clean, signals.mute(clean, 16_000, 4)), min={"ndr": 0.7})
+    meter, updates = Meter(session.setup, "run"), session.updates(3)
+    meter.follow(next(updates))
+    meter.toggle_pause()
+    paused = screen(meter)
+    meter.follow(next(updates))
+    meter.follow(next(updates))
+    assert screen(meter)[:-2] == paused[:-2]
+    assert "ALARM" in screen(meter)[-2]
+    meter.toggle_pause()
+    assert screen(meter)[0].endswith("0:08.0")
+
+
 def test_a_title_stays_text():
     meter, _ = meter_after(signals.SPEECH_FILE, signals.SPEECH_FILE, duration=1, title="[red]\x1b[2J" + "語" * 99)
     title = screen(meter)[0]
