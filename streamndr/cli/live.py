@@ -111,7 +111,7 @@ def report(session: "Session", wanted: "Outputs", title: str, narrate: "Narrator
     if not session.reading_count:
         if not stopping.is_asked:
             raise ValueError("The audio ended before the first reading, which needs 32 ms of both streams.")
-        say("Stopped before the first reading.")
+        say(" ".join(["Stopped before the first reading.", *session.failures()]))
     return OK if session.passed else LIMIT_BROKEN
 
 

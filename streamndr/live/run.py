@@ -49,7 +49,7 @@ def run(session: Session, wanted: Outputs, title: str, narrate: Narrator, stoppi
                 stopping.ask()
             raise
         finally:
-            ending = Ending(error, session.failures(), session.summary())
+            ending = Ending(error, session.failures(), session.summary(), session.seconds)
             for output in reversed(outputs):
                 stack.callback(output.close, ending)
 

@@ -220,6 +220,21 @@ def test_the_demo_shows_ndr_falling_while_the_untreated_mixture_keeps_its_own(ru
     assert min(row["untreated_ndr"] for row in rows) > 0.99
 
 
+def test_the_demo_shows_the_estimate_beside_the_truth(run):
+    table = run("demo", "--reference", "noisy")[2].split("strength:")[1]
+    assert table.split()[:2] == ["ndr_estimate", "true_ndr"]
+    estimates, truths = np.array(re.findall(r"(\d\.\d+) +(\d\.\d+)\n", table), float).T
+    assert truths[0] > 0.95 > 0.5 > truths[2]
+    np.testing.assert_allclose(estimates, truths, atol=0.1)
+
+
+def test_limits_that_judged_no_speech_fail_the_run_and_the_log_says_so(run):
+    status, output, messages = run("watch", signals.write("silent.wav", 0 * BOTH), "--min", "ndr=0.7", "--every", 5)
+    verdict = parsed(output)[-1]["run"]
+    assert (status, verdict["status"], verdict["ended"]) == (1, 1, 14)
+    assert "No speech was judged" in verdict["reasons"][0] in messages
+
+
 def test_the_demo_shows_noise_falling_and_then_speech_going(run):
     table = run("demo")[2].split("strength:")[1]
     lost, noise_db = np.array(re.findall(r"(\S+) +(-\d+\.\d+)\n", table), float).T

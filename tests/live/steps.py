@@ -12,7 +12,7 @@ NAMES = ("ndr", "lost", "noise_db")
 DTYPE = np.dtype(
     [(name, float) for name in ("time", *NAMES, "delay")] + [(name, bool) for name in ("locked", "ready", "active")]
 )
-PASSED = Ending(None, [], Scores({"ndr": 1.0}, 0.0, True, 0.0, 1.0, 1.0, 0))
+PASSED = Ending(None, [], Scores({"ndr": 1.0}, 0.0, True, 0.0, 1.0, 1.0, 0), 1.0)
 
 
 def setup(rates=(16_000, 16_000), *, is_live=False, has_own_clocks=False, limits=(), **options):

@@ -10,11 +10,11 @@ import soundfile
 
 from streamndr.audio import recorded_gain
 from streamndr.audio.blocks import Samples
-from streamndr.audio.resampling import RateConverter
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.live.alarms import Alarm
 from streamndr.live.outputs.output import Ending
+from streamndr.live.patient import LONGEST_QUEUE
 from streamndr.live.updates import Setup, Update
-from streamndr.options import LONGEST_DELAY
 from streamndr.saving import replacing
 
 PATTERN = "alarm-*.wav"
@@ -99,9 +99,9 @@ class Clips:
     def _write(self, clip: Clip) -> None:
         self._unwritten.remove(clip)
         clean, processed = self._streams[clip.channel]
-        seconds = min(SECONDS_BEFORE + SECONDS_AFTER, max(clean.seconds - clip.time, 0))
+        seconds = min(SECONDS_BEFORE + SECONDS_AFTER, max(clean.seconds - clip.time, HOP_SECONDS))
         both = [clean.cut(clip.time, seconds, self._rate), processed.cut(clip.time + clip.delay, seconds, self._rate)]
-        frames = np.column_stack([samples[: min(map(len, both))] for samples in both])
+        frames = np.column_stack(both)
         # Floats may pass full scale. Turning both streams down alike changes no score.
         frames /= np.abs(frames).max(initial=1)
         encoded = io.BytesIO()
@@ -134,7 +134,7 @@ class _RecentAudio:
             self._blocks.append(samples)
             self._stop += len(samples)
             # Even if no reading ever comes, memory has a bound.
-            self.forget_before(self.seconds - 2 * LONGEST_DELAY - REMEMBERED_SECONDS)
+            self.forget_before(self.seconds - LONGEST_QUEUE - REMEMBERED_SECONDS)
 
     def forget_before(self, time: float) -> None:
         while self._blocks and self._start + len(self._blocks[0]) <= time * self._rate:
@@ -148,5 +148,8 @@ class _RecentAudio:
             if -len(samples) < place < len(stretch):
                 stretch[max(place, 0) : place + len(samples)] = samples[max(-place, 0) : len(stretch) - place]
             place += len(samples)
-        converter = RateConverter(self._rate, new_rate)
-        return np.concatenate([converter.push(np.nan_to_num(stretch, posinf=0, neginf=0)), converter.finish()])
+        stretch = np.nan_to_num(stretch, posinf=0, neginf=0)
+        if new_rate == self._rate:
+            return stretch
+        # SciPy's resampler takes a second to load, and would hold up the run at its first alarm.
+        return np.fft.irfft(np.fft.rfft(stretch, norm="forward"), round(seconds * new_rate), norm="forward")

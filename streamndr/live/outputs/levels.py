@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamndr.audio.blocks import Block, Samples
+from streamndr.live.patient import LONGEST_QUEUE
 from streamndr.options import LONGEST_DELAY
 from streamndr.readings import Readings
 
@@ -11,7 +12,7 @@ SLICES_PER_SECOND = 100
 WINDOW_SLICES = 150
 MUTED_DB = -100.0
 
-_HELD_SLICES = round(2 * LONGEST_DELAY * SLICES_PER_SECOND)
+_HELD_SLICES = round((LONGEST_QUEUE + 2 * LONGEST_DELAY) * SLICES_PER_SECOND)
 
 
 class LevelDifference:
@@ -40,27 +41,28 @@ class _Power:
 
     def __init__(self, rate: int) -> None:
         self._rate, self._slice = rate, rate // SLICES_PER_SECOND
-        self._waiting: list[Samples] = []
+        self._unsliced: list[Samples] = []
         self._samples = self._slices = 0
-        self._powers = np.zeros(1)
+        self._ring = np.zeros(_HELD_SLICES)
 
     def add(self, samples: Samples) -> None:
         if not len(samples):
             return
-        self._waiting.append(samples)
+        self._unsliced.append(samples)
         self._samples += len(samples)
         if count := self._samples // self._slice - self._slices:
-            joined = np.concatenate(self._waiting)
+            joined = np.concatenate(self._unsliced)
             slices = joined[: count * self._slice].reshape(count, -1)
-            powers = np.einsum("ij,ij->i", slices, slices) / slices.shape[1]
+            powers = np.einsum("ij,ij->i", slices, slices) / self._slice
             powers[~np.isfinite(powers)] = 0
-            self._powers = np.concatenate([self._powers[-_HELD_SLICES:], powers])
-            self._waiting = [joined[count * self._slice :]]
+            self._ring.put(np.arange(self._slices, self._slices + count) % _HELD_SLICES, powers)
+            self._unsliced = [joined[count * self._slice :]]
             self._slices += count
 
     def before(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
-        ends = (times * (self._rate / self._slice)).astype(int) + (len(self._powers) - self._slices)
-        first = max(min(ends.min(), len(self._powers)) - WINDOW_SLICES - 1, 0)
-        totals, lasts = self._powers[first:].cumsum(), ends - first - 1
-        sums: NDArray[np.float64] = totals.take(lasts, mode="clip") - totals.take(lasts - WINDOW_SLICES, mode="clip")
+        """Return the sum of the powers in the window that ends at each time."""
+        ends = np.minimum((times * (self._rate / self._slice)).astype(int), self._slices)
+        first = ends.min() - WINDOW_SLICES - 1
+        totals = self._ring[np.arange(first, ends.max()) % _HELD_SLICES].cumsum()
+        sums: NDArray[np.float64] = totals[ends - first - 1] - totals[ends - first - 1 - WINDOW_SLICES]
         return sums

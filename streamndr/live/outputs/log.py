@@ -92,6 +92,7 @@ class Log:
     def close(self, ending: Ending) -> None:
         if self._has_readings or self._events:
             self._run |= {
+                "ended": round(ending.seconds, 3),
                 "status": 2 if ending.error else 1 if ending.failures else 0,
                 "reasons": [ending.error, *ending.failures] if ending.error else ending.failures,
                 "summary": ending.summary.as_dict(),

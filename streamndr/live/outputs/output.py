@@ -15,6 +15,7 @@ class Ending(NamedTuple):
     failures: list[str]
     """Sentences that say why the audio did not pass."""
     summary: Scores
+    seconds: float
 
 
 class Output(Protocol):
