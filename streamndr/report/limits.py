@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from streamndr.scores import Scores
 
+HOLD_SECONDS = 0.7
+"""How long speech must break a limit to raise an alarm. It is longer than the false dips at the edges of a pause."""
+
 
 @dataclass(frozen=True)
 class Limit:

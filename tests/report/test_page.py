@@ -85,6 +85,7 @@ def test_what_was_not_judged_never_looks_fine(tmp_path):
     assert blind.tone == "doubtful"
     times, values = blind.line("NDR")
     assert np.isnan(values[times > 10.1]).all()
+    assert report(write_log(log, HOPS, run_of(2499, summary=SUMMARY | {"locked": False}))).tone == "doubtful"
     broken = report(write_log(log, HOPS, run_of(2499, status=2, reasons=["The device stopped."])))
     assert (broken.tone, "The device stopped." in broken.text) == ("bad", True)
 
@@ -151,6 +152,12 @@ def test_a_scores_worst_moment_is_its_damage_lined_up_with_clean(tmp_path):
     assert start < 9 < 10.5 < stop
     np.testing.assert_allclose(clean, signals.speech(len(clean) / RATE, start=start), atol=1e-4)
     np.testing.assert_allclose(processed, signals.mute(clean, RATE, 9 - start, 10.5 - start), atol=0.02)
+
+
+def test_a_flawless_measure_gives_a_moment_only_if_no_other_does(tmp_path):
+    flawless = report(write_log(tmp_path / "a.jsonl", HOPS, c_short=1.0))
+    flawed = report(write_log(tmp_path / "a.jsonl", HOPS, c_short=lambda time: 1 - 0.5 * (12 < time < 13)))
+    assert (len(flawless.spans()), flawed.spans()) == (1, [pytest.approx((9, 13), abs=0.03)])
 
 
 def test_a_dead_channel_is_the_one_that_plays(tmp_path):

@@ -4,7 +4,7 @@ import html
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ def timeline_chart(
     alarms: Sequence[tuple[float, float]] = (),
 ) -> Chart:
     """Return panels on one time axis: the moments and events, the measures, the map, the level and the delay."""
-    stack, colours = _Stack(timeline), cycle(COLOURS)
+    stack, styles = _Stack(timeline), cycle(product(("solid", "dashdot"), COLOURS))
     stack.shade(timeline.spans(timeline.is_pause), _PAUSE, "pause", outline=0)
     stack.shade(np.reshape(alarms, (-1, 2)), _ALARM, "alarm")
     stack.shade(timeline.spans(timeline.unjudged + timeline.missing > 0), _UNJUDGED, "not judged, or no readings")
@@ -67,9 +67,10 @@ def timeline_chart(
         scale = axis_range(group[0], [np.array(bounds), *(timeline.worst[name] for name in names)])
         stack.panel(scale_title(title, group[0]), 80 if position else 150, range=scale)
         for measure in group:
-            colour, dash = next(colours), "dot" if is_beside(measure.name) else "solid"
+            dash, colour = next(styles)
+            dash = "dot" if is_beside(measure.name) else dash
             stack.line(timeline.worst[measure.name], measure.label, colour, dash)
-            stack.key.append(("line", colour, measure.label))
+            stack.key.append(("line" if dash == "solid" else "dashes", colour, measure.label))
             for limit in limits:
                 if limit.name == measure.name:
                     stack.limit(limit.bound, colour)

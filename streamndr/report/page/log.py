@@ -83,6 +83,8 @@ def _doubts(log: Log, summary: Scores | None) -> list[str]:
     # What processed dropped has no readings either, but its speech is judged, as muted.
     if missing - (summary.skipped if summary else 0) > _NOTABLE_SECONDS:
         lines.append(f"The log has no readings for {_duration(missing)}.")
+    if summary and not summary.locked:
+        lines.append("The signals were not aligned at the end.")
     if log.sampled_every:
         lines.append(f"It has one reading every {log.sampled_every:.3g} s, and says nothing of the time between them.")
     if log.is_cut_short:

@@ -54,15 +54,15 @@ def worst_moments(timeline: Timeline, names: Sequence[str], clock: Clock, count:
         for column in _descending(timeline.missing, _LEAST_HOLE):
             yield from free(column, _AFTER, f"No readings for {timeline.missing[column]:.1f} s")
 
-    def worst_by(name: str) -> Iterator[Moment]:
+    def worst_by(name: str, least: float) -> Iterator[Moment]:
         measure, values = describe(name), timeline.worst[name]
-        for column in _descending(badness(measure, values), -np.inf):
-            # Flawless audio still gets one moment, to be heard as flawless.
-            if taken and badness(measure, values[column]) < _NEARLY_BEST:
-                return
+        for column in _descending(badness(measure, values), least):
             yield from free(column, _BEFORE, f"{measure.label} {reading(measure, values[column])}")
 
-    return list(islice(in_turns([holes(), *(worst_by(name) for name in names if name in timeline.worst)]), count))
+    names = [name for name in names if name in timeline.worst]
+    flawed = list(islice(in_turns([holes(), *(worst_by(name, _NEARLY_BEST) for name in names)]), count))
+    # Flawless audio still gets one moment, to be heard as flawless.
+    return flawed or list(islice(in_turns(worst_by(name, -np.inf) for name in names), 1))
 
 
 def _descending(values: Any, least: float) -> list[int]:
