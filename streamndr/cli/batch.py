@@ -119,7 +119,13 @@ def _score(
         with ExitStack() as stack:
             # Rows that scroll past on the terminal show the progress themselves.
             coming = stack.enter_context(
-                scoring(scorer.score, pairs, args, progress=not (_prints_rows(args) and sys.stdout.isatty()))
+                scoring(
+                    scorer.score,
+                    pairs,
+                    args,
+                    scorer.arguments,
+                    progress=not (_prints_rows(args) and sys.stdout.isatty()),
+                )
             )
             writers = [stack.enter_context(file.writing())] if file else []
             if _prints_rows(args):

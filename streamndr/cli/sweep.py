@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     sweep = Sweep(table, args.target, args.by, arguments.monitor_options(args), channel=args.channel, trim=args.trim)
     check_plot(args.plot)
     check_outputs([args.plot], chain([args.table], audio_paths(sweep.pairs)))
-    with scoring(sweep.scorer, sweep.pairs, args) as outcomes:
+    with scoring(sweep.scorer, sweep.pairs, args, sweep.scorer.arguments) as outcomes:
         surfaces = sweep.surfaces(outcomes)
 
     if args.format == "table":

@@ -77,7 +77,7 @@ class CorpusScorer:
     ) -> None:
         self.settings = resolve(options, streaming=speech_only)
         # Workers get checked values, and need neither the model's file nor a fresh iterator of measures.
-        self._arguments: dict[str, Any] = {
+        self.arguments: dict[str, Any] = {
             **options,
             "measures": self.settings.measures,
             "model": self.settings.model,
@@ -87,7 +87,7 @@ class CorpusScorer:
         }
         # Windows other than the paper's go in every row, so that a model fitted to the table records them.
         paper = resolve({}, streaming=False)
-        self.windows = {
+        self._windows = {
             name: value for name in WINDOW_OPTIONS if (value := getattr(self.settings, name)) != getattr(paper, name)
         }
         self._results = (*self.settings.names, *COLUMNS)
@@ -102,12 +102,12 @@ class CorpusScorer:
         """Return the arguments of `score` for this pair. In a tuning run, that takes mixing and enhancing it."""
         paths = pair.files()
         if not pair.trial:
-            return {**self._arguments, "clean": paths[0], "processed": paths[1], "sample_rate": None}
-        clean, noisy, output = pair.trial.run(paths, self._arguments["channel"], trim=self._arguments["trim"])
+            return {**self.arguments, "clean": paths[0], "processed": paths[1], "sample_rate": None}
+        clean, noisy, output = pair.trial.run(paths, self.arguments["channel"], trim=self.arguments["trim"])
         reference = noisy if self.settings.reference == "noisy" else clean
         is_aligned = pair.trial.is_untreated and (not pair.processed or reference is noisy)
         return {
-            **self._arguments,
+            **self.arguments,
             **({"delay": 0} if is_aligned else {}),
             "clean": reference.samples,
             "processed": output.samples,
@@ -128,7 +128,7 @@ class CorpusScorer:
                 for title, cell in pair.carried.items()
             },
             **{name: results.get(name) for name in self._results},
-            **self.windows,
+            **self._windows,
             "error": outcome.error,
         }
 

@@ -85,6 +85,16 @@ def test_files_that_are_mixed_already_go_through_as_they_are(root):
     assert [row["system"] for row in rows[::3]] == ["untreated", "unchanged"]
 
 
+def test_without_clean_speech_the_noisy_input_is_the_reference(root):
+    result = commands.run("batch", root / "noisy", root / "harsh", "--reference", "noisy", "--format", "json")
+    assert result.json() == streamndr.batch(root / "noisy", root / "harsh", reference="noisy")
+    assert all(0 < row["ndr_estimate"] < 1 for row in result.json())
+    recorded = streamndr.batch(root / "noisy", enhancer=HALVED, reference="noisy")
+    assert {row["noise"] for row in recorded} == {"none"}
+    for rows in (recorded, streamndr.batch(root / "clean", enhancer=HALVED, reference="noisy", snr_db=0)):
+        assert [row["level_db"] for row in rows] == pytest.approx([0] * 3 + [-6.02] * 3, abs=0.01)
+
+
 def test_a_command_is_scored_and_never_meets_a_shell(root):
     untreated, copied = streamndr.batch(root / "clean" / "a.wav", command=COPY)
     assert copied["c_short"] == pytest.approx(untreated["c_short"], abs=1e-3)
