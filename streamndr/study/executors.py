@@ -73,7 +73,8 @@ def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # What an enhancer prints must not land among the rows.
-    os.dup2(2, 1)
+    with suppress(OSError):  # Standard error may be closed.
+        os.dup2(2, 1)
     sys.stdout = sys.stderr
 
     def end(*_: object) -> NoReturn:
