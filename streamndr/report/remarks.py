@@ -35,9 +35,10 @@ class Scoring:
 Kind = Callable[[Scores, Scoring], str | None]
 
 
-def remarks(scores: Scores, settings: Settings, *, speech_only: bool = False) -> list[str]:
+def remarks(scores: Scores, settings: Settings, *, speech_only: bool = False, ran_enhancer: bool = False) -> list[str]:
     """Return what a command should say beside `scores`."""
-    return [line for kind in KINDS if (line := remark(kind, scores, Scoring(settings, speech_only)))]
+    how = Scoring(settings, speech_only, ran_enhancer)
+    return [line for kind in KINDS if (line := remark(kind, scores, how))]
 
 
 def doubts(scores: Scores, settings: Settings) -> list[str]:

@@ -26,20 +26,21 @@ _COMBINE: dict[str, np.ufunc] = {"lowest": np.fmin, "highest": np.fmax, "sum": n
 
 
 def measures_among(fields: Iterable[str]) -> list[str]:
-    return [field for field in fields if _bare(field) in _KNOWN]
+    return [field for field in fields if bare(field) in _KNOWN]
 
 
 def is_beside(name: str) -> bool:
     """A rig adds measures for comparison: of the untreated signal, or against the true clean one."""
-    return name != _bare(name)
+    return name != bare(name)
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
+    """Return the catalogue's name for a field."""
     return name.removeprefix(UNTREATED).removeprefix(TRUE)
 
 
 def describe(name: str) -> catalogue.Measure:
-    measure = catalogue.describe(_bare(name))
+    measure = catalogue.describe(bare(name))
     return replace(measure, name=name, label=f"{measure.label} ({name.split('_')[0]})") if is_beside(name) else measure
 
 

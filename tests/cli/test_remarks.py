@@ -66,6 +66,7 @@ def test_what_is_ordinary_gets_none():
 
 def test_advice_is_given_only_where_it_would_be_taken():
     assert said({"measures": "stoi"}, speech=0.4) == ""
+    assert remarks(replace(FINE, level_db=-9.0), resolve({"gain_db": 0}, streaming=True), ran_enhancer=True) == []
     assert said({"measures": "ndr,stoi"}, speech=0.4).endswith("such as NDR.")
     assert "give --gain-db -3.0" in said({"gain_db": 5}, gain_db=5.0, level_db=8.0)
     assert said({"reference": "noisy"}, level_db=-9.0).endswith("undo it with --gain-db.")

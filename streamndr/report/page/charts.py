@@ -14,15 +14,17 @@ from streamndr.report.limits import Limit
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.document import Chart, Moment
 from streamndr.report.text import for_terminal
-from streamndr.report.timeline import MAP_BANDS, Timeline, axis_range, is_beside, panels, scale_title
+from streamndr.report.timeline import MAP_BANDS, Timeline, axis_range, bare, is_beside, panels, scale_title
 
 Json = dict[str, Any]
 
 COLOURS = ("#1f6fb2", "#d97a16", "#16897a", "#8a5a2b", "#b8468c", "#5b6b1c", "#2aa3c7", "#4a4f9e")
 RED, GREY = "#c62f2f", "#59636e"
-_PAUSE, _UNJUDGED, _ALARM = "#f0f2f4", "#cdbfea", "#f3b9b4"
+_PAUSE, _UNJUDGED, _ALARM = ("#f0f2f4", "#f0f2f4"), ("#ddd3f2", "#a78fd8"), ("#fde4e1", "#f1aaa4")
+"""A fill, and an outline that keeps a second visible among hours."""
 _MAP_COLOURS = ("#fff7ec", "#fdd49e", "#fc8d59", "#d7301f", "#7f0000")
 _GAP, _STRIP = 30, 34  # Pixels.
+_FEW_COLUMNS = 500
 _DELAY_MOVES = 0.002
 _LOWEST_LEVEL_DB = -60
 
@@ -55,19 +57,21 @@ def timeline_chart(
     alarms: Sequence[tuple[float, float]] = (),
 ) -> Chart:
     """Return panels on one time axis: the moments and events, the measures, the map, the level and the delay."""
-    stack, styles = _Stack(timeline), cycle(product(("solid", "dashdot"), COLOURS))
-    stack.shade(timeline.spans(timeline.is_pause), _PAUSE, "pause", outline=0)
+    stack = _Stack(timeline)
+    styles = dict(zip(dict.fromkeys(map(bare, timeline.worst)), cycle(product(("solid", "dashdot"), COLOURS))))
+    stack.shade(timeline.spans(timeline.is_pause), _PAUSE, "pause")
     stack.shade(np.reshape(alarms, (-1, 2)), _ALARM, "alarm")
     stack.shade(timeline.spans(timeline.unjudged + timeline.missing > 0), _UNJUDGED, "not judged, or no readings")
     stack.strip(moments, events)
     for position, group in enumerate(panels(timeline.worst)):
         names = [measure.name for measure in group]
         bounds = [limit.bound for limit in limits if limit.name in names]
-        title = ", ".join(measure.label for measure in group) if len(group) < 3 else "Measures"
+        labels = [measure.label for measure in group if not is_beside(measure.name)]
+        title = ", ".join(labels) if 0 < len(labels) < 3 else "Measures"
         scale = axis_range(group[0], [np.array(bounds), *(timeline.worst[name] for name in names)])
         stack.panel(scale_title(title, group[0]), 80 if position else 150, range=scale)
         for measure in group:
-            dash, colour = next(styles)
+            dash, colour = styles[bare(measure.name)]
             dash = "dot" if is_beside(measure.name) else dash
             stack.line(timeline.worst[measure.name], measure.label, colour, dash)
             stack.key.append(("line" if dash == "solid" else "dashes", colour, measure.label))
@@ -106,11 +110,11 @@ class _Stack:
     def _draw(self, **trace: Any) -> None:
         self._traces.append({"yaxis": self._axis, **trace})
 
-    def shade(self, spans: NDArray[np.float64], colour: str, meaning: str, outline: float = 1) -> None:
-        """The outline keeps a second visible among hours."""
+    def shade(self, spans: NDArray[np.float64], colours: tuple[str, str], meaning: str) -> None:
+        colour, outline = colours
         if len(spans):
             x, y = numbers(spans.repeat(2), "f8"), numbers(np.tile([-1, 2, 2, -1], len(spans)), "i1")
-            line = {"width": outline, "color": colour, "simplify": False}
+            line = {"width": int(outline != colour), "color": outline, "simplify": False}
             self._draw(
                 x=x, y=y, name=meaning, mode="lines", fill="toself", fillcolor=colour, line=line, hoverinfo="skip"
             )
@@ -131,7 +135,8 @@ class _Stack:
 
     def line(self, values: NDArray[np.float64], name: str, colour: str, dash: str = "solid") -> None:
         times, heights = self._timeline.line(values)
-        line = {"color": colour, "width": 1.5, "dash": dash}
+        shape = "hv" if len(times) < _FEW_COLUMNS else "linear"  # A wide column's value holds all across it.
+        line = {"color": colour, "width": 1.5, "dash": dash, "shape": shape}
         hover = f"%{{text}}<br>{name} %{{y:.3~f}}<extra></extra>"
         self._draw(x=numbers(times, "f8"), y=numbers(heights), name=name, mode="lines", line=line, hovertemplate=hover)
 

@@ -15,7 +15,7 @@ from streamndr.report.page.moments import badness, limited_first, with_players, 
 from streamndr.report.remarks import MOST
 from streamndr.report.tables.markup import Section
 from streamndr.report.text import moment, plural
-from streamndr.report.timeline import describe, measures_among
+from streamndr.report.timeline import describe, is_beside, measures_among
 from streamndr.saving import FilePath
 from streamndr.scores import COLUMNS, Scores
 
@@ -98,6 +98,7 @@ def _tiles(log: Log, limits: Sequence[Limit], summary: Scores | None, alarms: Se
     return [
         tile(describe(name), means[name], limits, is_broken=name in sounded, worst=log.timeline.extreme(name))
         for name in log.timeline.worst
+        if not is_beside(name)
     ]
 
 
@@ -159,14 +160,14 @@ def _excerpt(log: Log, clip: str) -> Excerpt:
 
 
 def _event_table(log: Log) -> Section:
-    rows = [[moment(event["time"]), event["kind"], event["text"]] for event in log.events]
-    header = ["in the run", "kind", "what happened"]
+    rows = [[moment(event["time"]), event["text"]] for event in log.events]
+    header = ["in the run", "what happened"]
     if log.clock.has_dates:
         header = ["time of day", *header]
         rows = [[log.clock.show(event["time"]), *row] for event, row in zip(log.events, rows, strict=True)]
     total = log.counts.total()
     title = plural(total, "event") + (f", of which the first {MOST_EVENTS} of each kind" if total > len(rows) else "")
-    return Section(title, [header, *rows], "<<<<")
+    return Section(title, [header, *rows], "<<<")
 
 
 def _duration(seconds: float) -> str:
