@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
 import soundfile
 
 from streamndr.audio import pcm, recorded_gain
@@ -79,12 +80,21 @@ def _open_lossless(origin: Origin, resources: ExitStack) -> Sound:
     def blocks(count: int) -> Iterator[Samples]:
         done = 0
         with _plain_errors(origin):
-            while len(block := file.read(min(count, (frames or _UNKNOWN_LENGTH) - done), "float32", always_2d=True)):
+            while len(block := _read(file, min(count, (frames or _UNKNOWN_LENGTH) - done))):
                 done += len(block)
                 yield block
         origin.check_length(done / file.samplerate, seconds)
 
     return Sound(origin.name, file.samplerate, file.channels, blocks, frames, recorded_gain.from_comment(file.comment))
+
+
+def _read(file: soundfile.SoundFile, count: int) -> Samples:
+    is_16_bit = file.subtype == "PCM_16"
+    block: Samples = file.read(count, "int16" if is_16_bit else "float32", always_2d=True)
+    if is_16_bit:  # NumPy converts them faster than libsndfile does.
+        block = block.astype(np.float32)
+        block *= np.float32(2**-15)
+    return block
 
 
 class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]

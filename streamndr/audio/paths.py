@@ -24,8 +24,13 @@ def comparison_title(clean: str, processed: str) -> str:
 
 def is_pipe(path: FilePath) -> bool:
     """Tell whether reading `path` may have to wait for another program."""
+    if is_windows_pipe(path):
+        return True
     if path != STANDARD_INPUT:
-        return is_windows_pipe(path) or Path(path).is_fifo() or Path(path).is_char_device()
+        try:
+            return stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFIFO, stat.S_IFCHR)  # noqa: PTH116
+        except OSError:  # Whoever opens it will say why.
+            return False
     if os.isatty(0):
         raise ValueError("Standard input is a terminal. Pipe audio into it, or name a file.")
     return not stat.S_ISREG(os.fstat(0).st_mode)
