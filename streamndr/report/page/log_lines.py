@@ -11,7 +11,7 @@ from streamndr.report.timeline import measures_among
 
 Record = dict[str, Any]
 
-PIECE_BYTES = 1 << 23
+PIECE_BYTES = 1 << 22
 
 _FLAGS = ("locked", "ready", "active")
 _NEEDED = ("time", "delay", *_FLAGS)
