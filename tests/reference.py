@@ -262,7 +262,7 @@ class Pair:
         """The running values and the summary."""
         x, y = self._ansi_bands
         peaks = recent_peaks(x * self.speech[:, None], self.speech)
-        audible = self.speech[:, None] & (x > peaks / 10**2.5) & (x > peaks.max(1, keepdims=True) / 1e6)
+        audible = self.speech[:, None] & (x > peaks / 1e3) & (x > peaks.max(1, keepdims=True) / 1e6)
         weights = audible * ANSI_IMPORTANCE * (ANSI_EDGES[1:] <= min(self.rates) / 2)
         removed, first = 1.0 * (y < x / 10**1.5), first_words(x.sum(1), self.speech)
 

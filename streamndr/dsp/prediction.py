@@ -80,7 +80,7 @@ def _likelihood_ratio(correlations: Doubles, order: int) -> float:
     both[0] *= _CONDITIONING
     taps = _levinson(both, order)
     clean = [join(lanes, lanes) for lanes, _ in map(halves, both)]
-    errors = sum(clean[lag] * (2 if lag else 1) * _dot(taps[lag:], taps) for lag in range(_LAGS))
+    errors: Any = sum(clean[lag] * (2 if lag else 1) * _dot(taps[lag:], taps) for lag in range(_LAGS))
     own, other = halves(errors)
     ratio: float = total(other / own)
     return ratio

@@ -14,7 +14,7 @@ from streamndr.native.structs import Cumulative, Doubles
 from streamndr.native.vectors import halves, largest, load, maximum, store, total, where
 
 _LOST = SLOTS["lost"]
-_AUDIBLE, _REMOVED = 10 ** (-25 / 10), 10 ** (-15 / 10)
+_AUDIBLE, _REMOVED = 10 ** (-30 / 10), 10 ** (-15 / 10)
 _EMPTY = 10 ** (-60 / 10)
 """This far under the strongest band, a band holds only leakage and rounding, as above a telephone's range."""
 
