@@ -13,6 +13,7 @@ from streamndr.dsp.fft import ROW, Fft
 from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, TO_16_KHZ, Polyphase
 from streamndr.dsp.window import WindowSums
 from streamndr.kernel.assembly import assemble, lay_out
+from streamndr.measures.quality import PowerBands
 from streamndr.native.foreign import struct_at
 from streamndr.native.memory import Blueprint
 from streamndr.native.tracing import unrolled
@@ -47,6 +48,11 @@ def test_the_fft_equals_numpys_and_keeps_the_signals_apart(length, size):
 def test_the_fft_refuses_other_sizes(length, size):
     with pytest.raises(ValueError, match=f"No {size}-point DFT of {length} samples"):
         Fft(np.ones(length), size)
+
+
+def test_a_front_end_refuses_filters_on_more_bins_than_it_has():
+    with pytest.raises(ValueError, match="too few bins"):
+        PowerBands(None, TO_8_KHZ, np.ones(256), 256)
 
 
 @pytest.mark.parametrize("rate", [8_000, 8_001, 11_025, 16_000, 44_100, 48_000, 384_000])
