@@ -23,10 +23,9 @@ def in_speech(readings: Readings) -> NDArray[np.bool_]:
 
 def judged(readings: Readings, name: str) -> NDArray[np.bool_]:
     """Mark the readings that count for a field, in its alarms and its means."""
-    if name == "delay":
-        return in_speech(readings) & readings["locked"]
     measure = MEASURES.get(name.removeprefix(UNTREATED))
-    return readings["ready"] if measure and measure.in_pauses else in_speech(readings)
+    marks: NDArray[np.bool_] = readings["ready"] if measure and measure.in_pauses else in_speech(readings)
+    return marks & readings["locked"] if name == "delay" else marks
 
 
 class SpeechMeans:

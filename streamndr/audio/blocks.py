@@ -29,6 +29,8 @@ class Feed(Protocol):
     channels: int
     gain_db: float | None
     """The gain of the run that recorded it."""
+    has_ended: bool
+    """All that it will ever give can be taken at once."""
 
     def ready(self, wanted: int) -> int | None:
         """Return how many of `wanted` frames can be taken, within a TICK, or None after the last."""

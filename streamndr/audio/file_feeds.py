@@ -21,6 +21,8 @@ PIPE_SECONDS = 60
 class FileFeed:
     """Blocks that are there whenever they are wanted."""
 
+    has_ended = True
+
     def __init__(
         self, name: str, rate: int, channels: int, blocks: Iterator[Samples], gain_db: float | None = None
     ) -> None:
@@ -44,7 +46,7 @@ class PipeFeed:
         self.name = name_of(path)
         self._header: Future[Sound] = Future()
         self._arrivals: queue.Queue[Samples | Exception | None] = queue.Queue(round(PIPE_SECONDS / TICK))
-        self._closed = self._ended = False
+        self._closed = self.has_ended = False
         self._error: Exception | None = None
         threading.Thread(target=self._read, args=(path, raw, trim), daemon=True).start()
 
@@ -60,13 +62,13 @@ class PipeFeed:
 
     def ready(self, wanted: int) -> int | None:
         with suppress(queue.Empty):
-            while len(self._waiting) < wanted and not self._ended:
+            while len(self._waiting) < wanted and not self.has_ended:
                 arrival = self._arrivals.get(block=not self._waiting, timeout=TICK)
                 if arrival is None or isinstance(arrival, Exception):
-                    self._ended, self._error = True, arrival
+                    self.has_ended, self._error = True, arrival
                 else:
                     self._waiting.put(arrival)
-        if self._waiting or not self._ended:
+        if self._waiting or not self.has_ended:
             return min(wanted, len(self._waiting))
         if self._error:
             raise self._error

@@ -17,8 +17,6 @@ from streamndr.readings import Readings, judged
 from streamndr.report.limits import Limit
 from streamndr.report.text import moment
 
-HOLD_SECONDS = 0.7
-"""Longer than the false dips at the edges of a pause."""
 HOLD_AT_THE_END = 1 / 3
 """The share of the hold that is enough if the run ends with the limit broken. Most false dips are shorter still."""
 RELEASE_SECONDS = 2.0
@@ -126,7 +124,7 @@ class _Watcher:
             return
         values, times = readings[self._limit.name], readings["time"]
         before, self._last_time = self._last_time, float(times[-1])
-        is_broken = self._limit.margin(values) < 0
+        is_broken = values < self._limit.bound if self._limit.is_minimum else values > self._limit.bound
         if self._broken_hops or np.any(is_broken):
             yield from self._follow(values, times, judged(readings, self._limit.name), is_broken, before)
         self._bands = [(time, q) for time, q in self._bands if time > times[-1]]

@@ -53,8 +53,9 @@ class Channel:
         return self._gather(self.patient.finish(trim=trim or self.missing() > LONGEST_MISSING))
 
     def reset(self) -> None:
-        for part in (self.patient, *self.companions.values()):
-            part.reset()
+        self.patient.reset()
+        for companion in self.companions.values():
+            companion.reset()
         self._delay, self._opening = math.nan, None
 
     def events(self, readings: Readings) -> list[Event]:
@@ -64,7 +65,7 @@ class Channel:
     def missing(self) -> float:
         """Return the seconds that processed lacks at its end, beyond those which its delay explains."""
         latest = self.monitor.latest()
-        delay = self.monitor.settings.delay or 0.0 if latest is None else float(latest["delay"])
+        delay = (self.monitor.settings.delay or 0.0) if latest is None else float(latest["delay"])
         return self.patient.lead() - max(delay, 0)
 
     def _check(self, readings: Readings) -> list[Alarm]:

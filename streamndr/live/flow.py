@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from streamndr.audio.blocks import TICK, Block
+from streamndr.live.patient import LONGEST_LEAD
 from streamndr.live.source import Lead, Source
 from streamndr.live.updates import Event
 
@@ -38,9 +39,9 @@ class Flow:
         return self._counts[0] / self._source.rates[0]
 
     @property
-    def is_over(self) -> bool:
-        """The duration has been reached."""
-        return not self._room(0)
+    def has_cut(self) -> bool:
+        """The duration has cut a stream short."""
+        return not self._room(0) or not self._room(1)
 
     @property
     def started(self) -> datetime | None:
@@ -56,7 +57,7 @@ class Flow:
             block = self._within_duration(whole)
             self._count(block)
             yield block
-            if self.is_over:
+            if self._has_lasted(lead):
                 return
             if self._paced:
                 early = origin + self.seconds - time.monotonic()
@@ -72,18 +73,16 @@ class Flow:
         """How many more samples of a stream the duration allows."""
         return max(round(min(self._duration, 1e9) * self._source.rates[stream]) - self._counts[stream], 0)
 
+    def _has_lasted(self, lead: Lead) -> bool:
+        """One stream may have been read further than the other, which then need not catch up."""
+        if self._room(0):
+            return not self._room(1) and lead() > LONGEST_LEAD
+        return not self._room(1) or lead() < 0 or self._source.is_live
+
     def _within_duration(self, block: Block) -> Block:
-        room = self._room(0)
-        if len(block.clean) < room:
-            return block
-        # Processed may have been read further than clean, and then it is cut by as much.
-        clean, processed = slice(room), slice(max(self._room(1), len(block.processed) * room // len(block.clean)))
-        return block._replace(
-            clean=block.clean[clean],
-            processed=block.processed[processed],
-            untreated=block.untreated[clean],
-            speech=block.speech[clean],
-        )
+        clean, processed = slice(self._room(0)), slice(self._room(1))
+        streams = block.clean[clean], block.processed[processed], block.untreated[clean], block.speech[clean]
+        return Block(*streams, block.lost, block.is_tail)
 
     def _count(self, block: Block) -> None:
         if len(block.clean) or len(block.processed):

@@ -53,7 +53,7 @@ class Opening:
             return None
         readings = trace(clean, processed, self._rates, trim=True, bands=True, **self._options)
         readings["time"] += start
-        return readings[readings["time"] < end["time"]]
+        return readings[: np.searchsorted(readings["time"], end["time"])]
 
     def _part(self, stream: int, start: float, stop: float) -> Samples:
         first, last = (max(round(time * self._rates[stream]) - self._dropped[stream], 0) for time in (start, stop))

@@ -91,7 +91,7 @@ def _check_stall(feeds: tuple[Feed, Feed], available: list[int], patience: _Pati
     """One writer may pause both pipes for as long as it likes, with a little more in one than in the other."""
     stalled, other = feeds[::-1] if available[0] else feeds
     enough = round(LONGEST_MISSING * other.rate)
-    if any(available) and other.ready(enough) == enough and patience.has_run_out():
+    if any(available) and (other.ready(enough) == enough or other.has_ended) and patience.has_run_out():
         raise OSError(
             f"{stalled.name} has given nothing for {patience.limit:g} s, while {other.name} went on. "
             "Check the program that writes it."

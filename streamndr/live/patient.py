@@ -31,6 +31,12 @@ class PatientMonitor:
 
     def push(self, clean: Samples, processed: Samples, *, is_suspect: bool = False) -> Iterator[Readings]:
         """Yield the readings a push at a time. Audio may have been lost anywhere in a block that `is_suspect`."""
+        if max(held := self._held()) > LONGEST_QUEUE:
+            ahead, behind = ("clean", "processed") if held[0] > held[1] else ("processed", "clean")
+            raise ValueError(
+                f"The {behind} audio has fallen over {LONGEST_QUEUE:g} s behind the {ahead}, which is more than "
+                "can be held. Check the sample rates, or record the streams as two files and watch those."
+            )
         for stream, (queue, samples) in enumerate(zip(self._queues, (clean, processed), strict=True)):
             start = self._taken[stream] + len(queue)
             queue.put(samples)
@@ -40,12 +46,6 @@ class PatientMonitor:
                 self._take(stream, min(before_origin, len(queue)))
         while any(counts := self._due(LONGEST_LEAD)):
             yield self._push(counts)
-        if abs(lead := self.lead()) > LONGEST_LEAD + LONGEST_QUEUE:
-            ahead, behind = ("clean", "processed") if lead > 0 else ("processed", "clean")
-            raise ValueError(
-                f"The {behind} audio has fallen over {LONGEST_QUEUE:g} s behind the {ahead}, which is more than "
-                "can be held. Check the sample rates, or record the streams as two files and watch those."
-            )
 
     def finish(self, *, trim: bool) -> Iterator[Readings]:
         """Give the monitor what it can hold of the rest, by which it tells how much of the end is missing."""

@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from streamndr.audio.blocks import TICK, Block
-from streamndr.live.alarms import HOLD_SECONDS, Alarm
+from streamndr.live.alarms import Alarm
 from streamndr.live.channels import Channels, Scored
 from streamndr.live.controls import Controls
 from streamndr.live.flow import Flow
@@ -17,7 +17,7 @@ from streamndr.live.updates import Setup, Update
 from streamndr.live.verdict import as_limits, failures, with_limited_measures
 from streamndr.options import LONGEST_MISSING, Options, checked_number, resolve
 from streamndr.readings import UNTREATED
-from streamndr.report.limits import Limit
+from streamndr.report.limits import HOLD_SECONDS, Limit
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
 
@@ -135,7 +135,7 @@ class Session(Controls):
     @property
     def _is_cut(self) -> bool:
         """The end is the user's choice, so nothing that follows it is missing."""
-        return self._trim or self._stopped or self._flow.is_over
+        return self._trim or self._stopped or self._flow.has_cut
 
     def _steps(self, step: float | None) -> Iterator[Update]:
         channels = self._channels

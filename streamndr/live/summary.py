@@ -20,7 +20,7 @@ def closing_lines(session: Session) -> list[str]:
         *indented(", ".join([*facts(scores, speech_only=True), *_facts_of_the_run(session)])),
     ]
     if scores.seconds:
-        lines += remarks(scores, session.setup.settings, speech_only=True)
+        lines += remarks(scores, session.setup.settings, speech_only=True, ran_enhancer=session.setup.has_untreated)
     else:
         lines.append("No speech came after the warm-up, so there is nothing to summarise.")
     return lines + session.failures()

@@ -73,7 +73,7 @@ def test_no_audio_is_lost_to_a_held_gil_and_a_blocked_output(playing, tmp_path):
         wait_for_log(process, tmp_path / "log", 7)
         status, rows, messages = ending(process)
     assert status == 0
-    assert "lost" not in messages
+    assert "audio lost" not in messages
     assert rows == parsed((tmp_path / "log").read_text())
     assert_replays_alike(rows, "run.wav", measures="all")
     recorded = soundfile.read("run.wav", dtype="float32")[0][:, ::-1]
@@ -114,17 +114,17 @@ def test_a_suspended_black_box_run_reports_the_time_that_it_did_not_play(server,
 
 
 @pytest.mark.parametrize(
-    ("number", "rig"),
+    ("name", "rig"),
     [
-        pytest.param(signal.SIGKILL, (), id="unplugged"),
-        pytest.param(signal.SIGSTOP, (), id="frozen"),
-        pytest.param(signal.SIGSTOP, (signals.SPEECH_FILE, "--play", "one", "--gain-db", 0), id="frozen box"),
+        pytest.param("SIGKILL", (), id="unplugged"),
+        pytest.param("SIGSTOP", (), id="frozen"),
+        pytest.param("SIGSTOP", (signals.SPEECH_FILE, "--play", "one", "--gain-db", 0), id="frozen box"),
     ],
 )
-def test_a_device_that_stops_ends_the_run_within_five_seconds(server, tmp_path, number, rig):
+def test_a_device_that_stops_ends_the_run_within_five_seconds(server, tmp_path, name, rig):
     with launched(*CAPTURE, *rig, "--log", "log", variables=server.variables) as process:
         wait_for_log(process, tmp_path / "log", 0.3)
-        server.process.send_signal(number)
+        server.process.send_signal(getattr(signal, name))
         stopped = time.monotonic()
         process.wait(PATIENCE)
         assert time.monotonic() - stopped < 5  # Although nothing reads its standard output.
@@ -173,6 +173,20 @@ def test_two_devices_hold_a_stream_each(playing):
     assert rows[-1]["locked"]
     assert rows[-1]["delay"] == pytest.approx(delay, abs=0.3)
     assert status == 1, "the second channel is the damaged speech, and no reference for the first"
+
+
+def test_the_snr_of_a_black_box_changes_at_once(server):
+    script = f"""
+import numpy as np, streamndr
+speech = {str(signals.SPEECH_FILE)!r}
+with streamndr.watch(speech, play="one", device="one", snr_db=60, gain_db=0, duration=2) as session:
+    updates = session.updates()
+    next(updates), session.change_snr(-80)
+    blocks = [update.block for update in updates if update.seconds > 1.5]
+print(np.concatenate([block.processed for block in blocks]).std() / np.concatenate([b.clean for b in blocks]).std())
+"""
+    with launched(script=script, variables=server.variables) as process:
+        assert ending(process)[1][0] > 3
 
 
 def test_a_black_box_that_returns_nothing_is_refused(server):

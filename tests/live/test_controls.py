@@ -98,3 +98,14 @@ def test_a_recording_replays_with_its_gain_unless_another_is_given(tmp_path, giv
 def test_an_option_given_once_too_often_is_refused(capsys, words, message):
     assert main(["watch", *map(str, words)]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_with_a_noisy_reference_a_rig_shows_the_truth_beside_the_estimate():
+    rig = {"enhancer": enhancers.Buffering, "duration": 6}
+    with streamndr.watch(SPEECH, reference="noisy", **rig) as session:
+        updates = list(session.updates())
+    readings, truth = np.concatenate([update.readings for update in updates]), finished(SPEECH, **rig)[1]
+    for update in updates:
+        np.testing.assert_array_equal(update.block.clean, update.block.untreated)
+    np.testing.assert_allclose(readings["true_ndr"][-300:], truth["ndr"][-300:], atol=1e-3)
+    assert readings["ndr_estimate"][-1] == pytest.approx(truth["ndr"][-1], abs=0.1)

@@ -26,14 +26,14 @@ def stepped(seconds):
     return np.concatenate(parts)
 
 
-def on_demand(processed, clean=CLEAN):
+def on_demand(processed, clean=CLEAN, trim=False):
     """The readings of a Monitor that is always given a little of the stream that it waits for."""
     monitor, parts = streamndr.Monitor(RATE, **OPTIONS), []
     while len(clean) if (lead := monitor.lead()) <= 0 else len(processed):
         counts = 500 * (lead <= 0), 500 * (lead > 0)
         parts.append(monitor.push(clean[: counts[0]], processed[: counts[1]]))
         clean, processed = clean[counts[0] :], processed[counts[1] :]
-    return np.concatenate([*parts, monitor.push(clean[:RATE], processed[:RATE]), monitor.finish()])
+    return np.concatenate([*parts, monitor.push(clean[:RATE], processed[:RATE]), monitor.finish(trim=trim)])
 
 
 @pytest.mark.parametrize("seconds", [0.75, -0.6])
@@ -74,6 +74,15 @@ def test_a_full_queue_is_an_error_and_two_files_need_none(write, monkeypatch):
     assert finished(write("a.wav", CLEAN), write("b.wav", processed), step=0.25, **OPTIONS)[1]["time"][-1] > 23.9
 
 
+@pytest.mark.parametrize("seconds", [0.75, -0.6])
+@pytest.mark.parametrize("step", [None, 0.3])
+def test_a_duration_cuts_both_streams_however_far_apart_they_were_read(write, seconds, step):
+    processed = stepped(seconds)
+    session, readings, _ = finished(write("a.wav", CLEAN), write("b.wav", processed), duration=19, step=step, **OPTIONS)
+    assert_same(readings, on_demand(processed[: 19 * RATE], CLEAN[: 19 * RATE], trim=True))
+    assert session.seconds <= 19
+
+
 def test_lost_audio_spoils_the_readings_that_it_reaches_when_it_was_held_back():
     monitor = patient.PatientMonitor((RATE, RATE), {"delay": 0})
     for start, stop, is_suspect in (0, 8, False), (8, 9, True), (9, 14, False):
@@ -100,9 +109,9 @@ def held_open(monkeypatch):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize("clean_is_a_file", [False, True])
-def test_a_pipe_that_stalls_for_good_is_an_error_after_its_readings(tmp_path, held_open, clean_is_a_file):
-    clean, processed = CLEAN[: 6 * RATE].tobytes(), CLEAN[: 3 * RATE].tobytes()
+@pytest.mark.parametrize(("clean_is_a_file", "seconds"), [(False, 6), (True, 6), (True, 3.5)])
+def test_a_pipe_that_stalls_for_good_is_an_error_after_its_readings(tmp_path, held_open, clean_is_a_file, seconds):
+    clean, processed = CLEAN[: round(seconds * RATE)].tobytes(), CLEAN[: 3 * RATE].tobytes()
     (tmp_path / "clean").write_bytes(clean)
     contents = [processed] if clean_is_a_file else [clean, processed]
     paths = [tmp_path / "clean", *through_fifos(tmp_path, *contents, closing=held_open)][-2:]

@@ -1,6 +1,5 @@
 """`streamndr.watch` on files, pipes and enhancers."""
 
-
 import numpy as np
 import pytest
 import soundfile
@@ -117,6 +116,23 @@ def test_an_enhancer_may_buffer_lag_and_return_integers(write):
     last = watched(write("a.wav", CLEAN), enhancer=enhancers.Buffering)[-1]
     assert last["delay"] == pytest.approx(0.02, abs=1e-4)
     assert last["c_short"] == pytest.approx(last["untreated_c_short"], abs=0.01)
+
+
+def test_an_enhancer_that_buffers_for_seconds_is_heard_to_the_end(write):
+    held = []
+
+    def slow(block):
+        held.append(block)
+        return held.pop(0) if len(held) > 200 else block[:0]
+
+    _, processed, noisy = rig_streams(write("a.wav", CLEAN), enhancer=slow)
+    np.testing.assert_array_equal(processed, noisy)
+    assert len(processed) == len(CLEAN)
+
+
+def test_an_enhancer_takes_literal_arguments(write):
+    _, processed, noisy = rig_streams(write("a.wav", CLEAN), enhancer="numpy:multiply(0.5)")
+    np.testing.assert_array_equal(processed, noisy / 2)
 
 
 def test_a_file_is_looped_and_resampled_for_an_enhancer(write):

@@ -62,7 +62,8 @@ class DeviceFeed:
             )
         self.rate = round(self._stream.samplerate)
         self._timekeeper = Timekeeper(self.rate, max(LATENCY, self._stream.latency))
-        self._started, self._first_column = False, FIRST
+        self._started = self.has_ended = False
+        self._first_column = FIRST
         self._may_lack_permission = device.host == "Core Audio" and direction == "input"
         self._position = 0  # the next frame to take from the ring
         self._owed = 0  # frames of silence that come before it

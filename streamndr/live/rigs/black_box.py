@@ -56,7 +56,7 @@ class BlackBox:
                 played.put(clean)
                 returned.put(processed)
                 for readings in listener.push(clean, processed):
-                    is_locked |= readings["locked"].any()
+                    is_locked |= bool(readings["locked"].any())
                 has_waited = len(returned) > (CALIBRATION_SECONDS + max_delay) * source.rates[1]
                 if block.is_tail and (has_waited or (is_locked and listener.lead() < 0)):
                     break
