@@ -6,6 +6,8 @@ into a night at 48 kHz, and on Windows it takes the end of a pipe for an error.
 
 import io
 import math
+import os
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -18,6 +20,8 @@ from streamndr.audio.sound import Origin, Sound
 
 _SAMPLE_BYTES = {"PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 _LONGEST_HEADER = 1 << 24
+_MOST_CHUNKS = 100
+_CHUNK_OR_TAG = re.compile(rb"\0?([ -~]{4}...\0|ID3|TAG|APETAG)", re.DOTALL)
 
 
 def is_placeholder(size: int) -> bool:
@@ -39,12 +43,15 @@ def open_streamed_wav(origin: Origin, file_size: int | None) -> Sound | None:
     if file_size is not None and (file_size == 8 + size_before(8) or origin.peek(4) == b"RF64"):
         return None
     start = 20  # of a chunk's content, which follows its name and its size
-    while origin.peek(start)[start - 8 : start - 4] != b"data":
-        start += 8 + size_before(start) + size_before(start) % 2
+    for _ in range(_MOST_CHUNKS):
         if start > _LONGEST_HEADER or len(origin.peek(start)) < start:
             return None
-    # Past 4 GiB no size fits in the header, and some programs let it wrap round.
-    is_endless = is_placeholder(size_before(start)) or (file_size or 0) >= 1 << 32
+        if origin.peek(start)[-8:-4] == b"data":
+            break
+        start += 8 + size_before(start) + size_before(start) % 2
+    else:
+        return None
+    is_endless = is_placeholder(size_before(start)) or _has_audio_after(origin, size_before(start))
     with soundfile.SoundFile(io.BytesIO(origin.peek(start))) as header:
         if header.subtype not in _SAMPLE_BYTES or not (is_endless or origin.is_pipe):
             return None
@@ -52,6 +59,17 @@ def open_streamed_wav(origin: Origin, file_size: int | None) -> Sound | None:
         origin.seen = origin.seen[start:]
         gain_db = recorded_gain.from_comment(header.comment)
         return _open(origin, header.samplerate, header.channels, header.subtype, order.upper(), size, gain_db)
+
+
+def _has_audio_after(origin: Origin, size: int) -> bool:
+    """A recorder that was killed leaves an earlier length in the header, and past 4 GiB a length wraps round."""
+    if origin.is_pipe:
+        return False
+    start = origin.file.tell()
+    origin.file.seek(size, os.SEEK_CUR)
+    following = origin.file.read(9)
+    origin.file.seek(start)
+    return len(following) == 9 and not _CHUNK_OR_TAG.match(following)
 
 
 def _open(

@@ -195,12 +195,20 @@ def test_a_wav_is_read_past_its_placeholder_length(file):
     assert (count, block[-1, 0]) == (2**28 + 1, 0.5)
 
 
-@pytest.mark.posix
-def test_a_wav_is_read_past_a_length_that_has_wrapped_round(file):
-    path = file(declaring(lossless(), 4096))
-    os.truncate(path, 44 + 2**32 + 4096)
-    with open_sound(path) as sound:
-        np.testing.assert_array_equal(next(sound.blocks(len(SPEECH)))[:, 0], SPEECH)
+def test_a_wav_is_read_past_a_length_that_is_out_of_date(file):
+    np.testing.assert_array_equal(read(file(declaring(lossless(), 4096)))[0], SPEECH)
+
+
+@pytest.mark.parametrize(
+    "tag", [b"ID3\4\0" + bytes(100), b"TAG" + bytes(125), b"LIST\4\0\0\0INFO"], ids=lambda tag: tag[:3]
+)
+def test_a_tag_after_a_wav_is_not_audio(file, tag):
+    np.testing.assert_array_equal(read(file(lossless() + tag))[0], SPEECH)
+
+
+def test_a_header_that_never_comes_to_its_audio_is_given_up(either):
+    with pytest.raises(ValueError, match="Cannot read"):
+        read(either(b"RIFF\0\0\0\0WAVE" + bytes(1 << 24)))
 
 
 @pytest.mark.parametrize("tag", [b"", b"ID3\4\0\0\0\0\0\0"])
