@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from streamndr.cli import LIMIT_BROKEN, OK, arguments
 from streamndr.report.console import is_terminal
+from streamndr.report.limits import HOLD_SECONDS
 from streamndr.report.text import say
 from streamndr.saving import FilePath, check_outputs
 
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from streamndr.live.run import Outputs
     from streamndr.live.session import Session
 
-HOLD_SECONDS = 0.7
-"""Longer than the false dips at the edges of a pause."""
 LOOPBACK = "127.0.0.1"
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 

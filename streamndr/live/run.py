@@ -109,7 +109,8 @@ def _opened(
     if wanted.form != "meter":
         destinations.append(Destination(wanted.form, stdout.write))
     if destinations:
-        yield Log(setup, wanted.every, destinations, clips, wanted.log.path.parent if wanted.log else Path())
+        folder = wanted.log.path.parent if wanted.log else Path()
+        yield Log(setup, wanted.every, destinations, clips, folder, is_paced=wanted.form == "meter")
     if wanted.form == "meter":
         from streamndr.live.meter.display import MeterDisplay
 

@@ -51,7 +51,8 @@ def terminal():
 
 def test_each_key_acts_and_is_logged_and_typing_is_not_shown(terminal, tmp_path):
     variables = {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "", "LINES": ""}
-    with launched("demo", "--log", tmp_path / "log", stdout=terminal.inside, variables=variables) as process:
+    logged = ("--log", tmp_path / "log", "--every", 600)
+    with launched("demo", *logged, stdout=terminal.inside, variables=variables) as process:
         shown = terminal.wait_for(b"SNR 5 dB")
         for keys, effect in [
             (b"zzz\x1b[B\x1bOQm", b"Mark 1"),
@@ -62,7 +63,10 @@ def test_each_key_acts_and_is_logged_and_typing_is_not_shown(terminal, tmp_path)
         ]:
             terminal.type(keys)
             shown += terminal.wait_for(effect)
-        terminal.type(b"q")
+        terminal.type(b"p")
+        while not (tmp_path / "log").exists():  # The events do not wait for the end of their period.
+            assert b"\x1b[?1049l" not in terminal.wait_for(b"streamndr")
+        terminal.type(b"pq")
         terminal.wait_for(b"\x1b[?1049l")
         status, _, messages = ending(process)
     kinds = [event["kind"] for line in parsed((tmp_path / "log").read_bytes()) for event in line["events"]]

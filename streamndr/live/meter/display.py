@@ -31,6 +31,7 @@ class MeterDisplay:
         self._meter = Meter(session.setup, title, has_keys=self._keyboard.is_present)
         self._held: deque[str] = deque(maxlen=HELD_MESSAGES)
         self._next_frame = 0.0
+        self._short_step = 2 * FRAME_SECONDS * session.setup.rates[0]
 
     def follow(self, update: Update) -> None:
         self._meter.follow(update)
@@ -41,6 +42,9 @@ class MeterDisplay:
                 self._held.append(line)
             else:
                 say(line)
+        # Most of a step's cost is the same for any length. So while live audio is keeping up, take one per frame.
+        if self._session.setup.is_live and len(update.block.clean) < self._short_step:
+            time.sleep(max(self._next_frame - time.monotonic(), 0))
         if (now := time.monotonic()) >= self._next_frame:
             self._next_frame = max(self._next_frame + FRAME_SECONDS, now)
             self._frame(update)

@@ -44,10 +44,18 @@ class Log:
     """Every line is a reading. The newest is held back, so that the last events have a line to go on."""
 
     def __init__(
-        self, setup: Setup, every: float, destinations: Sequence[Destination], clips: Clips | None, folder: Path
+        self,
+        setup: Setup,
+        every: float,
+        destinations: Sequence[Destination],
+        clips: Clips | None,
+        folder: Path,
+        *,
+        is_paced: bool = False,
     ) -> None:
         """Clips are named relative to `folder`."""
         self._setup, self._clips, self._folder = setup, clips, folder
+        self._takes_real_time = setup.is_live or is_paced
         names, self._is_thinned = setup.settings.names, every >= HOP_SECONDS
         self._summing_up = Periods.fields(names) if self._is_thinned else []
         added = [TIME_OF_DAY] * setup.is_live + ["level_db", "gain_db", *self._summing_up]
@@ -85,7 +93,7 @@ class Log:
             self._newest, self._has_readings = readings[-1:].copy(), True
             self._last_heard = now if self._is_thinned else math.inf
             self._write(self._rows.add(readings, list(update.channel_readings.values())))
-        if self._setup.is_live and now > min(self._events_since, self._last_heard) + LONGEST_WAIT:
+        if self._takes_real_time and now > min(self._events_since, self._last_heard) + LONGEST_WAIT:
             self._last_heard = math.inf
             self._flush()
 
