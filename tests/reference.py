@@ -276,11 +276,13 @@ class Pair:
     def _noise_db(self):
         """The running values and the summary."""
         x, y = (bands.sum(1) for bands in self._ansi_bands)
-        first, running, level = first_words(x, self.speech), [], np.nan
-        for m, pauses in enumerate(pause_powers(x, y, self.speech)):
-            spoken = x[first[m] : m + 1][self.speech[first[m] : m + 1]]
+        first, levels = first_words(x, self.speech), np.full(self.hops, np.nan)
+        for m in range(self.hops):
+            spoken, levels[m] = x[first[m] : m + 1][self.speech[first[m] : m + 1]], levels[m - 1]
             if self.speech[m]:
-                level = mean(spoken) if len(spoken) <= 1250 else level + (x[m] - level) / 1250
+                levels[m] = mean(spoken) if len(spoken) <= 1250 else levels[m] + (x[m] - levels[m]) / 1250
+        limits, running = np.minimum(recent_peaks(x, self.speech) / 1000, np.nan_to_num(levels) / 10**1.5), []
+        for pauses, level in zip(pause_powers(x, y, limits), levels, strict=True):
             running.append(np.mean(pauses[-64:]) / level)
         return [10 * np.log10(np.maximum(ratio, 1e-10)) for ratio in (running, np.mean(pauses) / mean(spoken))]
 
@@ -336,9 +338,9 @@ def quietest(levels, powers):
     return levels[first], [chosen.mean()] * len(chosen)
 
 
-def pause_powers(x, y, speech):
+def pause_powers(x, y, limits):
     """At each frame, processed's power in each frame of pause so far, or else in those that stand in."""
-    limits, levels, pauses, since = recent_peaks(x, speech) / 1000, sliding(np.max, 13, x), [], 0
+    levels, pauses, since = sliding(np.max, 13, x), [], 0
     for m in range(len(x)):
         stand_ins, start = quietest(x[since : m + 1], y[since : m + 1])[1], max(since, 6)
         if m >= 6:

@@ -101,6 +101,12 @@ def test_a_howl_in_a_pause_shows(clean, speech_only):
     assert max(before, after) < -40 < 0 < during
 
 
+def test_the_words_after_a_bump_of_the_microphone_are_not_a_pause(clean):
+    bumped = clean.copy()
+    bumped[8 * RATE : 9 * RATE] += signals.noise(RATE, level_db=6) * np.exp(-np.arange(RATE) / 800)
+    assert np.nanmax(trace(bumped, bumped)["noise_db"][200:]) < -18
+
+
 def test_noise_before_the_first_word_shows():
     room, words = signals.noise(RATE, level_db=-70), bursts(3)[4800:]
     assert score(np.r_[room, words], np.r_[tone(RATE, 2000, -20), words])["noise_db"] > -10

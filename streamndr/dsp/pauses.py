@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from streamndr.dsp.speech_level import PEAK_DECAY
+from streamndr.dsp.speech_level import PEAK_DECAY, SpeechLevel
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Cumulative, Doubles
 from streamndr.native.vectors import largest, load
 
-_QUIET = 10 ** (-30 / 10)
+_UNDER_PEAK = 10 ** (-30 / 10)
+_UNDER_SPEECH = 10 ** (-15 / 10)  # Or else a bump of the microphone would make pauses of the words after it.
 _CLEARANCE = 6  # Frames, or 48 ms.
 _AROUND, _AROUND_LANES = 2 * _CLEARANCE + 1, 16
 _LONGEST_WAIT = 1000  # Frames without a pause, after which the quietest stand in for one: 8 s.
@@ -39,6 +40,7 @@ class Quietest(Cumulative):
 class Pauses(Cumulative):
     """In a pause, clean stays 30 dB under its recent peak for a clearance each way. So the verdict is that late."""
 
+    speech: SpeechLevel
     peak: float
     clean: Doubles
     processed: Doubles
@@ -51,22 +53,26 @@ class Pauses(Cumulative):
     """The quietest single frames of them."""
 
     def __init__(self) -> None:
-        self.peak, self.clean, self.processed = 0.0, np.zeros(_AROUND_LANES), np.zeros(_AROUND)
+        self.speech, self.peak = SpeechLevel(), 0.0
+        self.clean, self.processed = np.zeros(_AROUND_LANES), np.zeros(_AROUND)
         self.waited, self.undecided, self.stand_ins = 0, Quietest(), Quietest()
 
     @compiled
     def step(self, index: int, clean: float, processed: float, is_speech: bool) -> tuple[float, int]:
         """Return processed's total power in the frames that have just proved to be a pause, and their number."""
+        if is_speech:
+            self.speech.add(clean)
         self.peak = max(self.peak * (PEAK_DECAY if is_speech else 1), clean)
         self.clean[index % _AROUND], self.processed[index % _AROUND] = clean, processed
         self.stand_ins.add(clean, processed)
         if index < _CLEARANCE:
             return 0.0, 0
         level, power = largest(load(self.clean, 0, _AROUND_LANES)), self.processed[(index - _CLEARANCE) % _AROUND]
-        if level <= _QUIET * self.peak:
+        quiet = min(_UNDER_PEAK * self.peak, _UNDER_SPEECH * self.speech.latest)
+        if level <= quiet:
             return self._found(power, 1)
         self.undecided.add(level, power)
-        if self.undecided.level <= _QUIET * self.peak:
+        if self.undecided.level <= quiet:
             return self._found(self.undecided.power_sum, self.undecided.frames)
         self.waited += 1
         if self.waited == _LONGEST_WAIT:

@@ -6,7 +6,6 @@ import numpy as np
 
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.pauses import Pauses
-from streamndr.dsp.speech_level import SpeechLevel
 from streamndr.dsp.wide_band import WideBand
 from streamndr.measures.family import Family, Setup
 from streamndr.measures.results import SLOTS
@@ -48,26 +47,25 @@ class Noise(Family):
     judges_level = True
     activity: Activity
     wide_band: WideBand
-    speech: SpeechLevel
     pauses: Pauses
     powers: PausePowers
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.activity, self.wide_band = setup.activity, setup.wide_band
-        self.speech, self.pauses, self.powers = SpeechLevel(), Pauses(), PausePowers()
+        self.pauses, self.powers = Pauses(), PausePowers()
 
     @compiled
     def step(self) -> None:
         self._enter_frame()
-        powers, stand_ins = self.powers, self.pauses.stand_ins
+        powers, speech, stand_ins = self.powers, self.pauses.speech, self.pauses.stand_ins
         if powers.frames:
             latest = total(load(powers.latest, 0, _LATEST)) / min(powers.frames, _LATEST)
             overall = powers.power_sum / powers.frames
         else:
             latest = overall = stand_ins.power_sum / stand_ins.frames
-        self.results.report(_NOISE_DB, self._in_db(latest, self.speech.latest))
-        self.results.settle(_NOISE_DB, self._in_db(overall, self.speech.mean))
+        self.results.report(_NOISE_DB, self._in_db(latest, speech.latest))
+        self.results.settle(_NOISE_DB, self._in_db(overall, speech.mean))
 
     @compiled
     def _enter_frame(self) -> None:
@@ -76,8 +74,6 @@ class Noise(Family):
         if not self.results.scored.frames:  # The summaries have started over.
             self.powers.clear()
             self.pauses.wait_afresh()
-        if self.activity.speech:
-            self.speech.add(clean)
         power_sum, frames = self.pauses.step(self.frame.index, clean, processed, self.activity.speech)
         self.powers.add(power_sum, frames)
         timeline = self.frame.timeline  # What processed inserted is in no frame, and clean has no speech for it.
