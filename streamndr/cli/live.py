@@ -42,7 +42,7 @@ def add_outputs(parser: argparse.ArgumentParser, *, every: float) -> None:
         metavar="SECONDS",
         help=f"write a line in so many seconds, with their worst and mean, or with 0 all readings (default: {every:g})",
     )
-    group.add_argument("--record", metavar="FILE", help="keep both streams as a stereo .wav file")
+    group.add_argument("--record", metavar="FILE", help="keep both streams in a .wav file")
     group.add_argument("--clips", type=Path, metavar="DIR", help="keep a few seconds around each alarm in this folder")
     group.add_argument("--overwrite", action="store_true", help="let --log, --record and --clips replace files")
     group.add_argument(

@@ -1,13 +1,17 @@
 """`--clips`: the audio around each alarm."""
 
+import weakref
+
 import numpy as np
 import pytest
 import soundfile
 
 from streamndr.audio import recorded_gain
+from streamndr.audio.blocks import Block
 from streamndr.live.outputs import clips
 from tests import commands, signals
 from tests.launching import parsed
+from tests.live import steps
 
 CLEAN = signals.speech(24)
 MUTED = signals.mute(CLEAN, 16_000, 13, 16)
@@ -80,3 +84,13 @@ def test_earlier_clips_and_inputs_are_safe(watch):
     assert "not a folder" in commands.refusal(*pair, *limit, "--clips", "clean.wav")
     assert "need a limit" in commands.refusal(*pair, "--clips", "other")
     assert watch(CLEAN, MUTED, "--overwrite") == [alarm]
+
+
+@pytest.mark.parametrize(("readings_come", "most_seconds"), [(True, 20), (False, 620)])
+def test_the_audio_that_is_held_has_a_bound(tmp_path, readings_come, most_seconds):
+    output, alive = clips.Clips(tmp_path, steps.setup((8000, 8000))), []
+    for second in range(700):
+        samples = np.zeros(8000, np.float32)
+        alive.append(weakref.ref(samples))
+        output.follow(steps.update(steps.readings(125 * second, 100 * readings_come), Block(samples, samples)))
+    assert sum(reference() is not None for reference in alive) <= most_seconds

@@ -15,6 +15,7 @@ from streamndr.audio.blocks import Block
 from streamndr.live.outputs import log as log_module
 from streamndr.live.outputs.levels import LevelDifference
 from streamndr.live.outputs.log import Destination, Log
+from streamndr.live.outputs.recorder import Recorder
 from streamndr.live.updates import Event
 from tests import commands, signals
 from tests.launching import parsed
@@ -154,3 +155,15 @@ def test_a_log_says_when_the_run_failed():
     run = parsed(result.out)[-1]["run"]
     assert (run["status"], result.status) == (2, 2)
     assert "raised IndexError" in run["reasons"][0]
+
+
+def test_an_output_that_fails_costs_the_log_no_reading_and_no_alarm(muted, tmp_path, monkeypatch):
+    def fail_in_the_mute(_, update):
+        if update.seconds > 15:
+            raise OSError("The disk is full.")
+
+    monkeypatch.setattr(Recorder, "follow", fail_in_the_mute)
+    lines = parsed(commands.run("watch", muted, "--min", "ndr=0.7", "--record", tmp_path / "run.wav").out)
+    assert [event["kind"] for line in lines for event in line["events"]] == ["alarm", "alarm_end"]
+    assert lines[-1]["time"] > 15.9
+    assert (lines[-1]["run"]["status"], lines[-1]["run"]["reasons"][0]) == (2, "The disk is full.")

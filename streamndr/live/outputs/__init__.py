@@ -1,1 +1,1 @@
-"""What a live run writes: lines of readings, the log and the recording."""
+"""What a live run writes: the log, the recording, clips and metrics. Start at `output.py`."""

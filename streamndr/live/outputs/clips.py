@@ -152,4 +152,5 @@ class _RecentAudio:
         if new_rate == self._rate:
             return stretch
         # SciPy's resampler takes a second to load, and would hold up the run at its first alarm.
-        return np.fft.irfft(np.fft.rfft(stretch, norm="forward"), round(seconds * new_rate), norm="forward")
+        spectrum = np.fft.rfft(stretch, norm="forward")
+        return np.fft.irfft(spectrum, round(seconds * new_rate), norm="forward").astype(np.float32)
