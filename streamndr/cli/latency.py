@@ -18,9 +18,9 @@ from streamndr.saving import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rate", action="extend", type=_counts, metavar="HZ,HZ", help="sample rates (default: 48000)")
+    parser.add_argument("--rate", action="extend", type=arguments.counts, metavar="HZ,HZ", help="sample rates (default: 48000)")
     parser.add_argument(
-        "--block", action="extend", type=_counts, metavar="N,N", help="samples per call (default: 8 ms)"
+        "--block", action="extend", type=arguments.counts, metavar="N,N", help="samples per call (default: 8 ms)"
     )
     parser.add_argument(
         "--seconds", type=arguments.number, default=10.0, help="the length of each paced run (default: 10)"
@@ -58,7 +58,3 @@ def run(args: argparse.Namespace) -> int:
 
         draw_timings(args.plot, results)
     return OK
-
-
-def _counts(text: str) -> list[int]:
-    return [arguments.count(item) for item in text.split(",")]

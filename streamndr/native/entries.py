@@ -23,13 +23,13 @@ class Code(NamedTuple):
     """An entry point's machine code, which lives as long as its library."""
 
     library: Any
+    signature: Any
     symbol: str
     environment_symbol: str
-    address: int
 
-
-def _code(library: Any, symbol: str, environment_symbol: str) -> Code:
-    return Code(library, symbol, environment_symbol, library.get_pointer_to_function(symbol))
+    def address(self) -> int:
+        with global_compiler_lock:
+            return int(self.library.get_pointer_to_function(self.symbol))
 
 
 def _once(loader: Function) -> Function:
@@ -39,19 +39,24 @@ def _once(loader: Function) -> Function:
 
 def load_c_function(function: Callable[..., Any], signature: Any) -> int:
     """Return the address of `function` as a C function. It stays valid until the process ends."""
-    return load(function, signature, "cfunc").address
+    return load(function, signature, "cfunc").address()
 
 
 def load_python_function(function: Callable[..., Any], signature: Any) -> Any:
     """Return `function` as a built-in. It has no dispatcher, so a call costs little more than `len` does."""
     code, module = load(function, signature, "cpython"), sys.modules[function.__module__]
     with global_compiler_lock:
-        return internals.built_in(module, function.__name__, code.address, code.environment_symbol)
+        return internals.built_in(module, function.__name__, code.address(), code.environment_symbol)
+
+
+exported: dict[str, Code] = {}
+"""What compiled code can call by name."""
 
 
 def export(name: str, function: Callable[..., Any], signature: Any) -> Any:
     """Load `function` under a linker name. Compiled code calls the result without compiling `function` again."""
-    binding.add_symbol(name, load_c_function(function, signature))
+    exported[name] = load(function, signature, "cfunc")
+    binding.add_symbol(name, exported[name].address())
     return types.ExternalFunction(name, signature)
 
 
@@ -64,7 +69,7 @@ def load(function: Callable[..., Any], signature: Any, wrapper: str) -> Code:
     is_cacheable = all(is_kernel(kind.struct) for kind in signature.args if isinstance(kind, StructType))
     if is_cacheable and (stored := entry.read()):
         serialized, *symbols = pickle.loads(stored)
-        return _code(internals.revive(serialized), *symbols)
+        return Code(internals.revive(serialized), signature, *symbols)
     _announce()
     library, flags = Library(function.__qualname__), {f"no_{wrapper}_wrapper": False}
     with _without_garbage_collection():
@@ -72,7 +77,7 @@ def load(function: Callable[..., Any], signature: Any, wrapper: str) -> Code:
     symbols = [getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name]
     if is_cacheable:
         entry.write(pickle.dumps((library.serialize_using_object_code(), *symbols)))
-    return _code(library, *symbols)
+    return Code(library, signature, *symbols)
 
 
 @contextmanager

@@ -36,7 +36,8 @@ class Plugin(Struct):
         code = load(_handle, types.void(kind, types.int64), "cfunc")
         if loaded.setdefault(self.slot, code) is not code:
             raise KernelError(f"Rename {kind.name}: another plugin has its slot.")
-        _table[self.slot] = code.address
+        if not _table[self.slot]:
+            _table[self.slot] = code.address()
 
     @compiled
     def step(self) -> None:
