@@ -1,11 +1,15 @@
 """The disk cache, and the kernel under other compiler settings."""
 
+import os
 import runpy
 import shutil
 import sys
 
+import numba
 import pytest
 
+from streamndr.native import internals
+from streamndr.native.cache import CacheEntry
 from tests import processes
 
 # A kernel in miniature, which compiles in a moment: an entry point, and a callee in another file.
@@ -39,6 +43,29 @@ def entry():
 
 print(ctypes.CFUNCTYPE(ctypes.c_int64)(load_c_function(entry, numba.int64()))())
 """
+OUTSIDE_PLUGIN = """
+import ctypes
+from constants import ANSWER
+from streamndr.native import plugins
+from streamndr.native.compiler import compiled
+from streamndr.native.memory import Blueprint
+
+class Outside(plugins.Plugin):
+    answer: int = 0
+
+    @compiled
+    def step(self):
+        self.answer = ANSWER
+
+blueprint = Blueprint(plugin := Outside())
+state = blueprint.build()
+ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(plugins.loaded[plugin.slot].address())(state.ctypes.data, 0)
+print(blueprint.view_root(state).answer)
+"""
+
+
+def cache_entry():
+    return CacheEntry("entry", None, processes.PACKAGE / "__init__.py")
 
 
 class Install:
@@ -85,12 +112,57 @@ def test_every_file_of_the_kernel_is_in_the_cache_key(install):
 
     sources = {path: path.read_text() for path in install.package.rglob("*.py")}
     # A file with an entry point of its own is in the key of that entry point.
-    kernel = [path for path, text in sources.items() if "@compiled" in text and "load_c_function" not in text]
+    kernel = [path for path, text in sources.items() if "@compiled" in text and "native.entries" not in text]
     assert len(kernel) > 10
     for path in kernel:
         before = digest()
         path.write_text(sources[path] + "\n")
         assert digest() != before, path
+
+
+@pytest.mark.parametrize("version", ["sys.version", "numba.__version__", "llvmlite.__version__", "np.__version__"])
+def test_what_another_version_stored_is_passed_over(tmp_path, monkeypatch, version):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    cache_entry().write(b"code")
+    assert cache_entry().read() == b"code"
+    monkeypatch.setattr(f"streamndr.native.cache.{version}", "0.0")
+    assert cache_entry().read() is None
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("writer", ["another user", "the group", "anyone"])
+def test_a_file_that_someone_else_could_have_written_is_passed_over(tmp_path, monkeypatch, writer):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    mask = os.umask(0)
+    cache_entry().write(b"code")
+    os.umask(mask)
+    assert cache_entry().read() == b"code"
+    (path,) = tmp_path.rglob("*.kernel")
+    if writer == "another user":  # Only root can give a file away, so this one just reports another owner.
+        real = path.stat()
+        monkeypatch.setattr(os, "fstat", lambda _: os.stat_result((*real[:4], 54_321, *real[5:])))
+    else:
+        path.chmod(0o664 if writer == "the group" else 0o646)
+    assert cache_entry().read() is None
+
+
+def test_a_plugin_from_outside_the_kernel_is_never_served_old_code(install):
+    install.script.write_text(OUTSIDE_PLUGIN)
+    constants = install.folder / "constants.py"
+    for answer in 41, 42:
+        constants.write_text(f"ANSWER = {answer}")
+        assert install.run()[0] == answer
+
+
+def test_a_numba_that_has_lost_a_hook_is_refused(monkeypatch):
+    monkeypatch.delattr("numba.core.codegen.CPUCodeLibrary._optimize_functions")
+    with pytest.raises(ImportError, match="_optimize_functions, which streamndr overrides"):
+        runpy.run_path(processes.PACKAGE / "native" / "internals.py")
+
+
+def test_a_numba_that_has_lost_a_flag_is_refused():
+    with pytest.raises(AttributeError, match="no_such_flag"):
+        internals.compile_into(internals.Library("nothing"), lambda: None, (), None, no_such_flag=True)
 
 
 def test_a_damaged_cache_is_replaced(install):

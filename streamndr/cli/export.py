@@ -18,11 +18,7 @@ from streamndr.report.text import for_terminal
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="where to write the library")
     parser.add_argument(
-        "--rate",
-        action="extend",
-        type=arguments.counts,
-        metavar="HZ,HZ",
-        help="sample rates (default: 48000)"
+        "--rate", action="extend", type=arguments.counts, metavar="HZ,HZ", help="sample rates (default: 48000)"
     )
     parser.add_argument(
         "--cpu",

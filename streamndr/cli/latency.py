@@ -18,7 +18,9 @@ from streamndr.saving import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rate", action="extend", type=arguments.counts, metavar="HZ,HZ", help="sample rates (default: 48000)")
+    parser.add_argument(
+        "--rate", action="extend", type=arguments.counts, metavar="HZ,HZ", help="sample rates (default: 48000)"
+    )
     parser.add_argument(
         "--block", action="extend", type=arguments.counts, metavar="N,N", help="samples per call (default: 8 ms)"
     )

@@ -1,5 +1,6 @@
 /* A JACK client that plays raw stereo from standard input, over and over, on player:left and player:right. */
 #include <jack/jack.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,6 +17,8 @@ static int process(jack_nframes_t frames, void *unused) {
     return 0;
 }
 
+static void wake(int unused) {}
+
 int main(void) {
     jack_client_t *client;
     length = fread(audio, sizeof *audio, 1 << 20, stdin);
@@ -26,6 +29,7 @@ int main(void) {
     ports[1] = jack_port_register(client, "right", JACK_DEFAULT_AUDIO_TYPE, JackPortIsOutput, 0);
     jack_set_process_callback(client, process, NULL);
     if (jack_activate(client)) return 1;
+    signal(SIGTERM, wake); /* The server waits for a client that leaves without closing. */
     puts("playing");
     fflush(stdout);
     sleep(60);

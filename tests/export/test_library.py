@@ -31,7 +31,9 @@ def host(library):
 
 
 def test_c_reads_the_bits_of_a_monitor_on_the_same_processor_with_every_measure(host):
-    script = "from tests.export.building import *\nfor rate in 16000, 48000: print(monitored(rate, measures='all').hex())"
+    script = (
+        "from tests.export.building import *\nfor rate in 16000, 48000: print(monitored(rate, measures='all').hex())"
+    )
     for rate, expected in zip((16_000, 48_000), processes.python("-c", script, **PORTABLE)[0].split(), strict=True):
         assert_same(hosted(host, rate=rate), bytes.fromhex(expected))
 
