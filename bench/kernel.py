@@ -1,4 +1,4 @@
-"""Time NDR and Cshort-time per hop, beside NumPy and the cost of the FFTs alone.
+"""Time NDR and Cshort-time per hop, beside NumPy, plain Numba and the cost of the FFTs alone.
 
 python bench/kernel.py [SPEECH_FILE...]
 """
@@ -7,6 +7,7 @@ from common import heading, pair, quickest, row  # isort: skip
 
 import numpy as np
 import scipy.fft
+from plain_numba import plain_hops
 
 import streamndr
 from streamndr.dsp.frame import FILTERS, FRAME, HOP
@@ -41,15 +42,20 @@ def vectorised(clean, processed):
     return from_sums(*sums, np.minimum(np.arange(1, len(x) + 1), WINDOW)[:, None])
 
 
+def plain(clean, processed):
+    return plain_hops(clean, processed, WINDOW)
+
+
 def long_blocks():
     clean, processed = pair(10, 8_000)
     both, monitor = np.concatenate([frames(clean), frames(processed)]), streamndr.Monitor(8_000, delay=0)
     readings = monitor.push(clean, processed)
-    for peer in hop_by_hop, vectorised:
+    for peer in hop_by_hop, vectorised, plain:
         np.testing.assert_allclose(peer(clean, processed)[1][WINDOW:], readings["c_short"][WINDOW:], atol=1e-4)
     jobs = {
         "`scipy.fft.rfft` of both streams' frames": lambda: scipy.fft.rfft(both),
         "`Monitor.push`": lambda: monitor.push(clean, processed),
+        "Plain `@njit` loops": lambda: plain(clean, processed),
         "NumPy, vectorised": lambda: vectorised(clean, processed),
         "NumPy, hop by hop": lambda: hop_by_hop(clean, processed),
     }

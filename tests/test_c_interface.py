@@ -58,7 +58,7 @@ def test_c_gets_the_same_bits_as_python(library):
 
 def test_the_example_in_the_docs_reads_the_rows(tmp_path):
     page = (processes.CHECKOUT / "docs" / "embedding.md").read_text(encoding="utf-8")
-    on_block = ctypes.CDLL(str(build(page.split("```c\n")[1].split("```")[0], tmp_path))).on_block
+    on_block = ctypes.CDLL(str(build(page.split("```c\n")[-1].split("```")[0], tmp_path))).on_block
     on_block.argtypes = [c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_int64, c_double]
     on_block.restype = c_double
     monitor, twin = streamndr.Monitor(RATE), streamndr.Monitor(RATE)

@@ -71,6 +71,8 @@ def teach(function: Callable[..., Any], signature_for: Callable[[tuple[Any, ...]
 def build(library: Library, function: Callable[..., Any], arguments: Any, result: Any = None, **flags: bool) -> Any:
     """Compile `function` into `library`, or raise a `KernelError` of one line."""
     try:
+        if "print" in function.__code__.co_names:  # Numba's needs a Python environment, and hangs without one.
+            raise KernelError("Compiled code cannot `print`. Use `show`, from streamndr.native.debugging.")
         return compile_into(library, function, arguments, result, **flags)
     except Exception as error:
         mistake = explained(error, function)

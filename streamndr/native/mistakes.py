@@ -49,6 +49,8 @@ def _gist(error: Exception) -> str:
     text = re.sub(r"\x1b\[[\d;]*m|Failed in nopython mode pipeline.*", "", str(error))
     if name := re.search(r"Untyped global name '(\w+)'.*<class 'function'>", text, re.DOTALL):
         return f"`{name[1]}` is called from compiled code, so it needs @compiled or @unrolled."
+    if "NRT" in text:
+        return "Compiled code cannot allocate. Make the array a field, in `__init__`."
     if call := re.search(r"No implementation of function.*?>>> ([^\n]*)", text, re.DOTALL):
         return f"Compiled code has no {call[1]}."
     return next((line.strip() for line in text.splitlines() if line.strip()), type(error).__name__)

@@ -1,13 +1,16 @@
 """A mistake in kernel code is refused in one line, which says where it is."""
 
+import ctypes
 import inspect
 import traceback
 
+import numba
 import numpy as np
 import pytest
 from numpy.typing import NDArray
 
 from streamndr.native.compiler import compiled
+from streamndr.native.debugging import show
 from streamndr.native.memory import Blueprint
 from streamndr.native.mistakes import KernelError
 from streamndr.native.plugins import Plugin
@@ -62,6 +65,12 @@ class Mistaken(Plugin):
     def adds_the_unlike(self):
         return self + 1  # adds_the_unlike
 
+    def allocates(self):
+        self.samples[0] = np.zeros(3)[0]  # allocates
+
+    def prints(self):  # prints
+        print(self.slot)
+
     def branches_on_a_vector(self):
         branching(floats(1, 4))
 
@@ -84,6 +93,8 @@ MISTAKES = {
     "names_the_lanes": "Pass `lanes` to `load` by position",
     "leaves_out_an_argument": "`Mistaken.scaled` needs all of its 3 arguments, not 2",
     "adds_the_unlike": "Compiled code has no add(",
+    "allocates": "cannot allocate",
+    "prints": "Use `show`",
     "branches_on_a_vector": "cannot branch on data",
     "packs_odd_totals": "3 vectors of 8 lanes",
 }
@@ -112,3 +123,10 @@ def test_a_plugin_that_is_defined_twice_is_not_given_the_first_ones_code():
     type("Twice", (Plugin,), {})()
     with pytest.raises(KernelError, match="another plugin has its slot"):
         type("Twice", (Plugin,), {})()
+
+
+@pytest.mark.posix
+def test_show_writes_text_numbers_and_lanes(capfd):
+    numba.njit(lambda values: show("100% of", len(values), 7, load(values, 0, 3), values[0] > 0))(np.float32([1, 2.5, -3]))
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == "100% of 3 7 1 2.5 -3 1\n"

@@ -1,0 +1,43 @@
+"""Measure the exported library from C, on Linux: its size, its start and its paced pushes.
+
+python bench/export.py [SPEECH_FILE...]
+"""
+
+from common import heading, pair, row  # isort: skip
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from streamndr.dsp.frame import HOP_SECONDS
+from streamndr.export.library import export_library
+
+RATES, SECONDS = [16_000, 48_000], 12
+
+
+def timed(folder, rate, hops):
+    """Return the seconds that a new process took to be ready, and those of each push."""
+    audio = np.column_stack(pair(hops * HOP_SECONDS, rate, delay=0.02)).tobytes()
+    command = [folder / "paced", folder / "libstreamndr.so", str(rate), str(hops)]
+    times = np.array(subprocess.run(command, input=audio, capture_output=True, check=True).stdout.split(), float) / 1e9
+    return times[0], times[1:]
+
+
+def main(folder):
+    exported = export_library(folder, RATES, None, {}, "0")
+    source = Path(__file__).with_name("paced.c")
+    subprocess.run(["cc", "-O2", source, "-I", folder, "-o", folder / "paced", "-ldl"], check=True)
+    title = f"Default options, {exported.processor.name}, {exported.files[0].stat().st_size / 1e3:.0f} kB"
+    heading(title, "State, MB", "Ready, ms", "Paced push: median, us", "p99, us", "p99.9, us", "p99.9, % of the hop")
+    for rate in RATES:
+        ready = np.median([timed(folder, rate, 1)[0] for _ in range(21)])
+        pushes = np.percentile(timed(folder, rate, round(SECONDS / HOP_SECONDS))[1], [50, 99, 99.9], method="higher")
+        state = exported.state_bytes[rate] / 1e6
+        row(f"{rate / 1000:g} kHz", state, 1e3 * ready, *1e6 * pushes, 100 * pushes[-1] / HOP_SECONDS)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as work:
+        main(Path(work))
