@@ -66,7 +66,7 @@ class Mistaken(Plugin):
         return self + 1  # adds_the_unlike
 
     def allocates(self):
-        self.samples[0] = np.zeros(3)[0]  # allocates
+        self.samples[0] = (self.samples * 2)[0]  # allocates
 
     def prints(self):  # prints
         print(self.slot)
@@ -127,6 +127,8 @@ def test_a_plugin_that_is_defined_twice_is_not_given_the_first_ones_code():
 
 @pytest.mark.posix
 def test_show_writes_text_numbers_and_lanes(capfd):
-    numba.njit(lambda values: show("100% of", len(values), 7, load(values, 0, 3), values[0] > 0))(np.float32([1, 2.5, -3]))
+    numba.njit(lambda values: show("100% of", len(values), 7, load(values, 0, 3), values[0] > 0))(
+        np.float32([1, 2.5, -3])
+    )
     ctypes.CDLL(None).fflush(None)
     assert capfd.readouterr().out == "100% of 3 7 1 2.5 -3 1\n"
