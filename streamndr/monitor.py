@@ -43,10 +43,11 @@ class Monitor:
         longest_wait = _WAITING + settings.max_delay + abs(settings.delay or 0)
         engine = assemble(rates, settings, self.dtype, longest_wait=longest_wait)
         if settings.delay is not None:
-            engine.frame.timeline.begin_at(settings.delay)
+            engine.walk.begin_at(settings.delay)
         self._blueprint = lay_out(engine)
         self.state = self._blueprint.build()
         """Everything that the monitor knows, as the bytes that `streamndr.realtime.push` takes."""
+        self._most_waiting = math.ceil(longest_wait / HOP_SECONDS)
         self._usual_rows = 1  # A guess that is enough spares `push` from asking the kernel.
         self._resetting = threading.Lock()  # Keeps readers out of `reset`. A push never takes it.
         self.reset()
@@ -61,8 +62,14 @@ class Monitor:
 
     def finish(self, *, trim: bool = False) -> Readings:
         """End both streams and return the last rows. With `trim`, an end that processed lacks is not scored."""
-        readings = np.empty(1, self.dtype)
-        return readings[: max(finish(self.state, readings), 0)]
+        engine = self._engine
+        if engine.is_finished:
+            return np.empty(0, self.dtype)
+        engine.frame.timeline.excuses_end = trim
+        readings = np.empty(engine.hops_due(0, 0) + math.ceil(abs(self.lead()) / HOP_SECONDS) + 2, self.dtype)
+        if (count := finish(self.state, readings)) < 0:
+            raise self._refusal(count, 0, 0)
+        return readings[:count]
 
     def reset(self) -> None:
         """Forget everything, as if newly made. `state` stays the same array."""
@@ -90,7 +97,7 @@ class Monitor:
 
     def lead(self) -> float:
         """Return the seconds of clean that are waiting for processed. It is negative if processed is waiting."""
-        return self._engine.frame.timeline.lead(0, 0)
+        return self._engine.lead(0, 0)
 
     @property
     def gain_db(self) -> float:
@@ -127,9 +134,11 @@ class Monitor:
             return self.push(clean, mono(as_signal(processed, "processed"), None, "processed"))
         if code != codes.NO_ROOM:
             raise self._refusal(code, np.size(clean), np.size(processed))
-        readings = np.empty(hops_due(self.state, clean, processed), self.dtype)
-        if len(readings) <= _SHORT_PUSH:
-            self._usual_rows = len(readings)
+        due = hops_due(self.state, clean, processed)
+        if due <= _SHORT_PUSH:
+            self._usual_rows = due
+        # A step in the delay can set free rows of audio that was waiting.
+        readings = np.empty(due if due <= _SHORT_PUSH else due + self._most_waiting, self.dtype)
         return readings[: push(self.state, clean, processed, readings, False)]
 
     def _read_latest(self) -> tuple[np.void | None, NDArray[np.float64]]:
@@ -140,8 +149,13 @@ class Monitor:
     def _refusal(self, code: int, clean_length: int, processed_length: int) -> ValueError:
         if code == codes.FINISHED:
             return ValueError("This monitor has been finished. Call reset() to use it again.")
+        if code == codes.OUTGROWN:
+            return ValueError(
+                f"The delay has grown to {self._engine.walk.course.onward:.1f} s, which is more than this monitor can "
+                "hold. Give a larger max_delay, or push the stream that is behind sooner."
+            )
         if code == codes.TOO_FAR_AHEAD:
-            lead = self._engine.frame.timeline.lead(clean_length, processed_length)
+            lead = self._engine.lead(clean_length, processed_length)
             ahead, behind = ("clean", "processed") if lead > 0 else ("processed", "clean")
             return ValueError(
                 f"This push would put {ahead} {abs(lead):.2f} s ahead of {behind}, and a monitor holds "

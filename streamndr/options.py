@@ -17,6 +17,8 @@ LONGEST_WINDOW = 4_096
 LONGEST_DELAY = 60.0
 LONGEST_MISSING = 1.0
 """Seconds of clean that processed may lack. More suggests an enhancer that crashed."""
+HOLD_SECONDS = 0.7
+"""How long speech must break a limit to raise an alarm. It is longer than the false dips at the edges of a pause."""
 _PAPER = {"k_frames": 192, "l_frames": 192, "snr_u_db": 4.0}
 
 
@@ -26,7 +28,7 @@ class Options(TypedDict, total=False):
     delay: float | Literal["auto"]
     """Seconds by which processed lags clean. The default, "auto", finds the delay and follows it."""
     max_delay: float
-    """How far "auto" looks each way. Default: 1 s in a monitor, and 10 s for whole signals."""
+    """How far "auto" looks each way. Default: 10 s."""
     gain_db: float | Literal["auto"]
     """A known gain to apply to processed first. The default, "auto", undoes what is plainly a volume setting."""
     reference: Literal["clean", "noisy"]
@@ -64,7 +66,7 @@ class Settings:
         return (*self.measures, catalogue.PREDICTED.name) if self.model else self.measures
 
 
-def resolve(options: Options, *, streaming: bool, max_delay: float = 1.0) -> Settings:
+def resolve(options: Options, *, streaming: bool, max_delay: float = 10.0) -> Settings:
     """Check the options. With `streaming`, every measure must have a running value."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := options.keys() - Options.__optional_keys__:
@@ -75,7 +77,7 @@ def resolve(options: Options, *, streaming: bool, max_delay: float = 1.0) -> Set
     measures = select(given.get("measures", catalogue.DEFAULT_MEASURES[reference]))
     model = load_model(given["model"]) if "model" in given else None
     if model:
-        model = model.for_streaming() if streaming else model
+        model = model.for_scoring(streaming=streaming)
         measures = select(measures + model.measures)
         given |= _set_by(model, given)
     for measure in map(catalogue.describe, measures):
@@ -91,8 +93,8 @@ def resolve(options: Options, *, streaming: bool, max_delay: float = 1.0) -> Set
         delay=_number_or_auto("delay", given["delay"], LONGEST_DELAY, "s"),
         max_delay=checked_number("max_delay", given["max_delay"], 0, LONGEST_DELAY, "s"),
         gain_db=gain_db or 0.0,
-        # Models were fitted with no gain undone, and noise in a reference hides a volume setting.
-        finds_gain=gain_db is None and model is None and reference == "clean",
+        # A model sees its measures as its fit did, and noise in a reference hides a volume setting.
+        finds_gain=gain_db is None and (model is None or model.finds_gain) and reference == "clean",
         reference=reference,
         k_frames=checked_whole("k_frames", given["k_frames"], 1, LONGEST_WINDOW, "frames"),
         l_frames=checked_whole("l_frames", given["l_frames"], 1, LONGEST_WINDOW, "frames"),

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamndr.dsp.bands import BAND_LANES, IS_BAND
 from streamndr.dsp.frame import FRAME, HOP, Frame
+from streamndr.dsp.ring import power_of_two
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Ints, Struct
 from streamndr.native.tracing import unrolled
@@ -26,25 +27,32 @@ class Activity(Struct):
     """It is speech, or as loud as speech in a stream too young to have shown its floor."""
     active: bool
     """Enough of the window's frames are speech for its readings to mean something."""
+    speech_in_window: int
     for_floor: Floats
     for_peak: Floats
     for_dip: Floats
     """Rings of recent levels."""
+    known_peak: float
+    """The level of the speech to come, if that is known. Without it, a stream's first sound is its loudest."""
     since_silence: int
     verdicts: Ints
     position: int
     speech_frames: int
+    history: Ints
+    """A ring of each hop's verdicts, for when it is scored again."""
+    hops: int
     floor_sum: float
     level_sum: float
     """Totals of the recent floor and of the level, each weighted by the level so that pauses count for little."""
 
-    def __init__(self, window: int) -> None:
+    def __init__(self, window: int, history: int) -> None:
         self.speech = self.may_be_speech = self.active = False
         self.for_floor, self.for_dip = (np.full(size, np.inf, np.float32) for size in (_FLOOR_FRAMES, _DIP_FRAMES))
         self.for_peak = np.zeros(_PEAK_FRAMES, np.float32)
         self.since_silence = FRAME // HOP
         self.verdicts = np.zeros(window, np.int64)
-        self.position = self.speech_frames = 0
+        self.position = self.speech_frames = self.speech_in_window = 0
+        self.history, self.hops, self.known_peak = np.zeros(power_of_two(history), np.int64), 0, 0.0
         self.floor_sum = self.level_sum = 0.0
 
     def floor_db(self) -> float:
@@ -52,13 +60,25 @@ class Activity(Struct):
         return 20 * math.log10(self.floor_sum / self.level_sum) if self.floor_sum else -math.inf
 
     @compiled
-    def step(self, frame: Frame) -> None:
-        level, index = _level(frame.bands), frame.index
+    def step(self, frame: Frame, hop: int) -> None:
+        slot = hop & (len(self.history) - 1)
+        if hop == self.hops:
+            self._judge(frame, hop)
+            self.history[slot] = self.speech + 2 * self.may_be_speech + 4 * self.active + 8 * self.speech_frames
+            self.hops += 1
+        verdicts = self.history[slot]
+        self.speech, self.may_be_speech, self.active = verdicts & 1 > 0, verdicts & 2 > 0, verdicts & 4 > 0
+        self.speech_in_window = verdicts // 8
+
+    @compiled
+    def _judge(self, frame: Frame, index: int) -> None:
+        level = _level(frame.bands)
         floors, peaks = _extremes(self.for_floor, _FLOOR_FRAMES, False), _extremes(self.for_peak, _PEAK_FRAMES, True)
         dip = smallest(_extremes(self.for_dip, _DIP_FRAMES, False))
         is_loud = not count(peaks >= _UNDER_PEAK * level)
         self.speech = is_loud and count(_OVER_FLOOR * floors < level) > 0
-        self.may_be_speech = self.speech or (is_loud and index < _FLOOR_FRAMES // 2)
+        is_young = index < _FLOOR_FRAMES // 2
+        self.may_be_speech = self.speech or (is_young and is_loud and _UNDER_PEAK * level > self.known_peak)
 
         self.speech_frames += self.speech - self.verdicts[self.position]
         self.verdicts[self.position] = self.speech

@@ -31,7 +31,7 @@ class Frame(FrontEnd):
     index: int
     """m in the paper."""
     age: int
-    """Frames before this one since the windows last restarted."""
+    """Frames before this one since the windows began to fill. They do so afresh to mend frames."""
     gain: float
     """What undoes a volume setting that was found. Measures that judge level multiply processed by it."""
 
@@ -67,14 +67,6 @@ class Frame(FrontEnd):
         if self.timeline.residue:
             for row in range(ROWS):
                 _advance_processed(self.fft.spectra, row, self.timeline.residue * RATE)
-
-    @compiled
-    def move_on(self) -> None:
-        self.index += 1
-        self.age = 0 if self.timeline.jumped else self.age + 1
-        if self.timeline.stepped:
-            self.timeline.stepped = self.timeline.jumped = False
-            self.resampler.made = HOP * self.index  # The overlap was resampled at the old delay.
 
 
 @unrolled

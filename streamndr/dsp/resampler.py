@@ -33,7 +33,7 @@ class Channel(Struct):
 
     @compiled
     def final_length(self) -> int:
-        return self.filter.resampled_length(self.stream.written - self.stream.skipped)
+        return self.filter.resampled_length(self.stream.length - self.stream.skipped)
 
 
 class Resampler(Struct):
@@ -41,9 +41,13 @@ class Resampler(Struct):
 
     clean: Channel
     processed: Channel
+    timeline: Timeline
+    rate: int
     same_rate: bool
     made: int
     """Output samples so far."""
+    rewinds: int
+    """Those of the timeline that it has followed."""
 
     def __init__(self, timeline: Timeline, conversion: Conversion, history: int, run: int = SHORT_FRAME) -> None:
         """It keeps `history` output samples, of which any `run` can be read in one piece."""
@@ -51,23 +55,31 @@ class Resampler(Struct):
         filters = {rate: Polyphase(rate, conversion) for rate in {stream.rate for stream in streams}}
         self.clean, self.processed = (Channel(stream, filters[stream.rate], history, run) for stream in streams)
         self.same_rate = len(filters) == 1
-        self.made = 0
+        self.timeline, self.rate, self.made, self.rewinds = timeline, conversion.rate, 0, 0
 
     @compiled
     def advance(self, outputs: int) -> None:
         """Make output samples until there are at least `outputs`. The caller sees to it that the input is there."""
+        timeline = self.timeline
+        if self.rewinds != timeline.rewinds:
+            self.rewinds, self.made = timeline.rewinds, max(outputs - self.clean.output.margin, 0) // GROUP * GROUP
         groups = (outputs - self.made + GROUP - 1) // GROUP
         if groups > 0:
             # Two streams that share a filter share each load of its taps.
             _resample(self.clean, self.processed if self.same_rate else self.clean, self.made, groups)
             if not self.same_rate:
                 _resample(self.processed, self.processed, self.made, groups)
-            self.made += GROUP * groups
+            made = self.made + GROUP * groups
+            silent = (timeline.silent_until - timeline.clean.skipped / timeline.clean.rate) * self.rate
+            for position in range(self.made, min(int(silent + 1e-6), made)):
+                self.processed.output.put(position, floats(0, 1))
+            self.made = made
 
     @compiled
     def final_length(self) -> int:
-        """Return the length of the whole output, once the streams have ended."""
-        return min(self.clean.final_length(), self.processed.final_length())
+        """Return how much is to be scored, once the streams' ends are known."""
+        clean = self.clean.final_length()
+        return min(clean, max(self.processed.final_length(), clean - int(self.timeline.excused_at_end() * self.rate)))
 
 
 @compiled

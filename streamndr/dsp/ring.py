@@ -9,6 +9,10 @@ from streamndr.native.structs import Floats, Struct
 from streamndr.native.vectors import Vector, store
 
 
+def power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
 class Ring(Struct):
     """Holds the last `capacity` samples. The first `margin` are repeated after the end, so runs stay whole.
 
@@ -20,7 +24,7 @@ class Ring(Struct):
     margin: Final[int]
 
     def __init__(self, at_least: int, margin: int) -> None:
-        self.capacity = 1 << (max(at_least, margin) - 1).bit_length()
+        self.capacity = power_of_two(max(at_least, margin))
         self.margin = margin
         self.samples = np.zeros(self.capacity + margin, np.float32)
 

@@ -12,6 +12,9 @@ from streamndr.native.vectors import LANES, absolute, as_float, count, floats, l
 LARGEST_SAMPLE = 1e10
 _SMALLEST_SAMPLE = 1e-17  # The squares of smaller ones are denormal, which is slow.
 
+ENDLESS = 2**40
+"""The length of a stream whose end is not known."""
+
 READ_AHEAD = 512
 """A long block is taken in this many samples at a time, so that they are still in the cache when read."""
 
@@ -30,17 +33,19 @@ class Stream(Struct):
     gain: Final[float]
     written: int
     """The position of the next sample."""
+    length: int
+    """Where it ends, or ENDLESS. Silence follows."""
     start: int
     """Samples before this position count as silence, as if they had been cut off."""
     skipped: int
-    """Added to every read position. It only grows, and the two streams' difference in it is the delay."""
+    """Added to every read position. The two streams' difference in it is the delay."""
     bad_samples: int
     first_bad: int
     """Within 16 samples, the position of the first bad one."""
 
     def __init__(self, rate: int, ring: Ring, gain: float) -> None:
         self.ring, self.rate, self.gain = ring, rate, gain
-        self.start = self.skipped = 0
+        self.length, self.start, self.skipped = ENDLESS, 0, 0
         self.written = self.bad_samples = self.first_bad = 0
 
     @compiled
@@ -59,15 +64,19 @@ class Stream(Struct):
             else:
                 self._append(shorts_at(block.address + 2 * taken, length), gain / 2**15)
             taken += length
+        while self.length <= self.written < until:
+            ring.put(self.written, floats(0, 1))
+            self.written += 1
         return taken
 
     @compiled
-    def end_at(self, position: int) -> None:
-        """Make the stream silent from `position` on, as far as any filter reaches."""
-        ring = self.ring
-        self.written = position
-        for silent in range(position, position + ring.margin):
-            ring.put(silent, floats(0, 1))
+    def end(self) -> None:
+        self.length = min(self.length, self.written)
+
+    @compiled
+    def holds(self, position: int) -> bool:
+        """Tell whether the ring still has all that a filter reads around a position."""
+        return self.written - max(position - self.ring.margin, 0) <= self.ring.capacity
 
     @compiled
     def _append(self, samples: Any, gain: float) -> None:

@@ -11,7 +11,7 @@ from typing import Final
 import numpy as np
 
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Doubles, Struct
+from streamndr.native.structs import Cumulative, Doubles, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import Vector, load, store
 
@@ -76,7 +76,7 @@ class WindowSums(Struct):
         return self.count == self.length
 
 
-class Totals(Struct):
+class Totals(Cumulative):
     """Sums over all the frames so far. It is used as `WindowSums` is."""
 
     sums: Doubles

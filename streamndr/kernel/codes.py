@@ -12,3 +12,5 @@ TOO_FAR_AHEAD = -5
 """One stream would be further ahead of the other than the monitor can hold."""
 FINISHED = -6
 """The monitor has been finished, and not reset since."""
+OUTGROWN = -7
+"""The delay has grown past what the monitor can hold. It needs a reset, or a larger `max_delay`."""

@@ -2,8 +2,11 @@
 
 from streamndr.catalogue import MEASURES
 from streamndr.dsp.activity import Activity
-from streamndr.dsp.frame import FRAME, HOP, Frame
+from streamndr.dsp.alignment.course import NEVER, Course
+from streamndr.dsp.alignment.walk import Walk
+from streamndr.dsp.frame import FRAME, HOP, HOP_SECONDS, Frame
 from streamndr.dsp.stream import CallerSamples
+from streamndr.kernel.checkpoints import EVERY, Checkpoints
 from streamndr.kernel.readiness import Readiness
 from streamndr.kernel.readings import LatestReading, Predictor, Rows
 from streamndr.measures.results import SLOTS, Results
@@ -17,7 +20,11 @@ TAG = int.from_bytes(KERNEL_DIGEST[:7])
 """Marks a state as laid out for this very kernel."""
 
 _TIME, _DELAY = SLOTS["time"], SLOTS["delay"]
-_POST_EVERY = 128  # Hops, within one long push.
+_SHORT_PUSH = 32  # Hops. A push this short leaves some of a long mend to the next.
+
+
+def longest_window(settings: Settings) -> int:
+    return max((getattr(settings, MEASURES[name].window) for name in settings.measures), default=1)
 
 
 class Engine(Struct):
@@ -26,121 +33,157 @@ class Engine(Struct):
     """The bytes in the whole state."""
     longest_wait: float
     """The seconds of one stream that can wait for the other. At 0, the caller keeps what is not yet needed."""
-    slack: float
-    """The seconds more that the rings have room for, because a lock or a jump can add to what is waiting."""
+    is_finished: bool
+    is_outgrown: bool
+    """The delay has grown past what the rings hold, so audio was lost."""
     needs_spectra: bool
     """False if no measure wants the paper's front end."""
     frame: Frame
+    walk: Walk
+    checkpoints: Checkpoints
     activity: Activity
     measures: list[Plugin]
     steering: list[Plugin]
-    """What sets the delay for the next hop, if anything does."""
+    """What sets the delay and the gain for the hops to come, if anything does."""
     results: Results
     predictor: Predictor
     readiness: Readiness
     rows: Rows
     latest: LatestReading
-    locked: bool
-    """As of the newest reading."""
+    next_row: int
+    """The first hop that has had no row. One that is scored again gets no second."""
 
-    def __init__(self, frame: Frame, settings: Settings, rows: Rows, longest_wait: float, slack: float) -> None:
-        self.tag, self.size, self.longest_wait, self.slack, self.needs_spectra = TAG, 0, longest_wait, slack, True
-        self.frame, self.activity = frame, Activity(min(settings.k_frames, settings.l_frames))
+    def __init__(self, frame: Frame, settings: Settings, rows: Rows, longest_wait: float, history: int) -> None:
+        """`history` is how many hops it can go back to score them again."""
+        self.tag, self.size, self.longest_wait = TAG, 0, longest_wait
+        self.is_finished, self.is_outgrown, self.needs_spectra = False, False, True
+        self.frame, self.walk = frame, Walk(frame, Course(history + EVERY))
+        self.checkpoints = Checkpoints(self.walk, longest_window(settings), history)
+        self.activity = Activity(min(settings.k_frames, settings.l_frames), history + EVERY)
         self.measures, self.steering = [], []
         self.results, self.predictor = Results(), Predictor(settings.model)
-        windows = [getattr(settings, MEASURES[name].window) for name in settings.measures]
-        self.readiness = Readiness(max(windows, default=1))
-        self.rows, self.latest, self.locked = rows, LatestReading(), False
+        self.readiness = Readiness(longest_window(settings), history + EVERY)
+        self.rows, self.latest, self.next_row = rows, LatestReading(), 0
 
     @compiled
     def hops_due(self, more_clean: int, more_processed: int) -> int:
-        """Return how many hops more samples would complete. A change of delay can only make it fewer."""
+        """Return how many rows more samples would complete, if the delay stays as it is."""
         resampler = self.frame.resampler
         outputs = min(resampler.clean.outputs_with(more_clean), resampler.processed.outputs_with(more_processed))
-        return max((outputs - FRAME) // HOP + 1 - self.frame.index, 0)
+        return max((outputs - FRAME) // HOP + 1 + self.walk.left_out - self.next_row, 0)
+
+    @compiled
+    def hops_in(self, clean: int, processed: int) -> int:
+        """Return the most hops that blocks of these lengths can complete."""
+        timeline = self.frame.timeline
+        return int(max(clean / timeline.clean.rate, processed / timeline.processed.rate) / HOP_SECONDS - 1e-9) + 2
+
+    @compiled
+    def lead(self, more_clean: int, more_processed: int) -> float:
+        """Return how many seconds clean would be ahead of processed, once aligned, with more samples of each."""
+        clean, processed = self.frame.timeline.clean, self.frame.timeline.processed
+        ahead = (clean.written + more_clean) / clean.rate - (processed.written + more_processed) / processed.rate
+        return ahead + self.walk.course.onward
 
     @compiled
     def can_hold(self, more_clean: int, more_processed: int) -> bool:
-        timeline = self.frame.timeline
-        waiting = abs(timeline.lead(more_clean, more_processed))
-        return not self.longest_wait or waiting <= max(self.longest_wait, abs(timeline.lead(0, 0))) + 1e-9
+        waiting = abs(self.lead(more_clean, more_processed))
+        return not self.longest_wait or waiting <= max(self.longest_wait, abs(self.lead(0, 0))) + 1e-9
 
     @compiled
     def run(self, clean: CallerSamples, processed: CallerSamples, out: int, room: int, is_last: bool) -> int:
-        """Take in two blocks and write up to `room` rows at the address `out`. Return how many hops were scored."""
-        frame, timeline, resampler = self.frame, self.frame.timeline, self.frame.resampler
-        clean_taken = processed_taken = hops = 0
+        """Take in two blocks and write up to `room` rows at the address `out`. Return how many there were."""
+        frame, walk, timeline, resampler = self.frame, self.walk, self.frame.timeline, self.frame.resampler
+        clean_taken = processed_taken = rows = 0
         if is_last:
-            timeline.end()
-        while True:
-            if is_last:
-                if resampler.final_length() < frame.end():
-                    break
-            else:
-                clean_needed = resampler.clean.position_for(frame.end())
-                processed_needed = resampler.processed.position_for(frame.end())
-                clean_taken = timeline.clean.take(clean, clean_taken, clean_needed)
-                processed_taken = timeline.processed.take(processed, processed_taken, processed_needed)
-                if timeline.clean.written < clean_needed or timeline.processed.written < processed_needed:
-                    break
-            if hops == room:  # Only if two threads push at once, but even then memory must be safe.
+            self.is_finished = True
+            timeline.clean.end()
+            timeline.processed.end()
+        hops = self.hops_in(clean.length, processed.length)
+        is_short = self.longest_wait > 0 and hops < _SHORT_PUSH and not is_last
+        frames_left = self.checkpoints.window + 4 * EVERY + 16 * hops if is_short else NEVER
+        while frames_left:
+            self.checkpoints.keep_up()
+            walk.steer()
+            is_past_the_end = timeline.has_an_end() and resampler.final_length() < frame.end()
+            # The measures' last samples need as much look-ahead as any filter has.
+            clean_needed = resampler.clean.position_for(frame.end()) + is_past_the_end * timeline.clean.ring.margin
+            processed_needed = resampler.processed.position_for(frame.end())
+            processed_needed += is_past_the_end * timeline.processed.ring.margin
+            clean_taken = timeline.clean.take(clean, clean_taken, clean_needed)
+            processed_taken = timeline.processed.take(processed, processed_taken, processed_needed)
+            if timeline.clean.written < clean_needed or timeline.processed.written < processed_needed:
                 break
-            self._hop(out + hops * self.rows.size)
-            hops += 1
-            if hops % _POST_EVERY == 0:
-                self._post()
-        if self.longest_wait:
+            if is_past_the_end and not self._goes_past_the_end(is_last):
+                if walk.course.mend_from == NEVER or not len(self.checkpoints.indices):
+                    break
+            elif walk.insertion.left:
+                walk.pass_over_insertion()
+            elif rows == room and walk.hop >= self.next_row and not is_last:
+                break
+            else:
+                rows += self._hop(out + rows * self.rows.size, rows < room and self.rows.size > 0)
+            frames_left -= 1
+        if self.longest_wait and not is_last:
             self._hold_the_rest(clean, clean_taken, processed, processed_taken)
-        if is_last:
-            finish_all(self.measures)
-            finish_all(self.steering)
-        if hops:
-            self._post()
-        return hops
+        return rows
 
     @compiled
-    def _hop(self, row: int) -> None:
-        frame, results, timeline = self.frame, self.results, self.frame.timeline
+    def _hop(self, row: int, has_room: bool) -> bool:
+        """Score the frame, and return whether it got a row."""
+        frame, walk, activity, results = self.frame, self.walk, self.activity, self.results
         if self.needs_spectra:
             frame.analyse()
-            self.activity.step(frame)
-        step_all(self.measures)
-        self.predictor.step(results.values)
-        self.readiness.step(frame, self.activity.active)
-        results.close_frame(frame, self.readiness.ready, self.activity)
-        results.values[_TIME], results.values[_DELAY] = frame.time(), timeline.delay
-        self.locked = timeline.locked
-        if self.rows.size:
-            self.rows.write(row, results.values, self._flags())
-        if not timeline.ended:
-            step_all(self.steering)
-        if timeline.locked and not self.locked:
-            self.readiness.filled = 0
-            if timeline.jumped and not self.readiness.ever_ready:  # What was scored so far was out of line.
-                results.start_over()
-        frame.move_on()
+            activity.step(frame, walk.hop)
+        walk.judge(activity.may_be_speech)
+        has_row = False
+        if walk.is_left_out or frame.timeline.ended:
+            results.coverage.miss(activity)
+        else:
+            step_all(self.measures)
+            self.predictor.step(results.values)
+            self.readiness.step(frame, walk.hop, activity.active)
+            results.close_frame(frame, self.readiness.ready, activity)
+            has_row = walk.hop >= self.next_row and has_room
+        if has_row:
+            results.values[_TIME], results.values[_DELAY] = frame.time(), frame.timeline.delay
+            flags = frame.timeline.locked, self.readiness.ready, activity.active
+            self.rows.write(row, results.values, flags)
+            self.latest.post(results.values, flags)
+        self.next_row = max(self.next_row, walk.hop + 1)
+        step_all(self.steering)
+        walk.move_on()
+        return has_row
 
     @compiled
-    def _hold_the_rest(
-        self, clean: CallerSamples, clean_taken: int, processed: CallerSamples, processed_taken: int
-    ) -> None:
+    def _goes_past_the_end(self, is_last: bool) -> bool:
+        """Conclude the measures. Then tell whether there is clean left to count, or processed left to search."""
+        frame, timeline, resampler = self.frame, self.frame.timeline, self.frame.resampler
+        if not timeline.ended:
+            self.walk.conclude()
+            finish_all(self.measures)
+        if self.needs_spectra and resampler.clean.final_length() >= frame.end():
+            return True
+        if timeline.searching and resampler.processed.final_length() >= frame.end():
+            return True
+        if is_last:
+            finish_all(self.steering)
+        return False
+
+    @compiled
+    def _hold_the_rest(self, clean: CallerSamples, clean_taken: int, processed: CallerSamples, taken: int) -> None:
         """Store what must wait for the next push."""
-        timeline = self.frame.timeline
-        timeline.clean.take(clean, clean_taken, timeline.clean.written + clean.length)
-        timeline.processed.take(processed, processed_taken, timeline.processed.written + processed.length)
-        if abs(timeline.lead(0, 0)) > self.longest_wait + self.slack + 1e-6:  # Jumps within this push overran a ring.
-            self.mark_gap()
+        timeline, resampler, start = self.frame.timeline, self.frame.resampler, HOP * self.frame.index
+        timeline.clean.take(clean, clean_taken, timeline.clean.written + clean.length - clean_taken)
+        timeline.processed.take(processed, taken, timeline.processed.written + processed.length - taken)
+        unread = timeline.processed.rate * max(timeline.silent_until - self.frame.time(), 0.0)
+        self.is_outgrown = not (
+            timeline.clean.holds(resampler.clean.position_for(start))
+            and timeline.processed.holds(resampler.processed.position_for(start) + int(unread))
+        )
 
     @compiled
     def mark_gap(self) -> None:
         """Distrust every frame that has samples from before now."""
-        timeline = self.frame.timeline
-        self.readiness.gap = timeline.clean.written / timeline.clean.rate + max(-timeline.lead(0, 0), 0.0)
-
-    @compiled
-    def _flags(self) -> tuple[bool, bool, bool]:
-        return self.locked, self.readiness.ready, self.activity.active
-
-    @compiled
-    def _post(self) -> None:
-        self.latest.post(self.results.values, self._flags())
+        clean = self.frame.timeline.clean
+        self.readiness.gaps.latest = clean.written / clean.rate + max(-self.lead(0, 0), 0.0)

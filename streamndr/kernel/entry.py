@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 
 from streamndr.dsp.stream import CallerSamples
-from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_ROOM, TOO_FAR_AHEAD
+from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_ROOM, OUTGROWN, TOO_FAR_AHEAD
 from streamndr.kernel.engine import TAG, Engine
 from streamndr.measures.results import VALUES
 from streamndr.native import foreign
@@ -33,8 +33,10 @@ def _refusal(state: int, state_bytes: int, clean_length: int, processed_length: 
         return BAD_STATE
     if not (0 <= clean_length < _LONGEST_BLOCK and 0 <= processed_length < _LONGEST_BLOCK):
         return BAD_BLOCK
-    if engine.frame.timeline.ended:
+    if engine.is_finished:
         return FINISHED
+    if engine.is_outgrown:
+        return OUTGROWN
     return 0 if engine.can_hold(clean_length, processed_length) else TOO_FAR_AHEAD
 
 
@@ -58,9 +60,14 @@ def _run(
         overlaps_state = out < state + state_bytes and state < out + out_bytes
         if (row_bytes != engine.rows.size and row_bytes != -1) or overlaps_state or (out_bytes and not out):
             return BAD_OUT
-        if engine.hops_due(clean_length, processed_length) * engine.rows.size > out_bytes:
-            return NO_ROOM
         room = out_bytes // engine.rows.size
+        # Rows that a step in the delay has set free can wait for later pushes.
+        if (
+            room < engine.hops_in(clean_length, processed_length)
+            and room < engine.hops_due(clean_length, processed_length)
+            and clean_kind != _LAST
+        ):
+            return NO_ROOM
     blocks = CallerSamples(clean_kind, clean, clean_length), CallerSamples(processed_kind, processed, processed_length)
     return engine.run(*blocks, out, room, clean_kind == _LAST)
 

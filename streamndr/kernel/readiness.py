@@ -1,31 +1,49 @@
 """Decides when readings can be trusted."""
 
+import numpy as np
+
 from streamndr.dsp.frame import FRAME, HOP_SECONDS, RATE, Frame
+from streamndr.dsp.ring import power_of_two
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Struct
+from streamndr.native.structs import Bytes, Cumulative, Struct
 
-_PATIENCE = round(3 / HOP_SECONDS)
+PATIENCE = round(3 / HOP_SECONDS)
 
 
-class Readiness(Struct):
-    ready: bool
-    ever_ready: bool
-    window: int
-    filled: int
-    """Frames since the last lock, jump or lost audio."""
-    patience: int
-    """Hops of speech still to wait for a lock. Dead output never locks, and must be noticed all the same."""
-    gap: float
-    """Where in the clean stream audio was last lost, in seconds."""
+class Gaps(Struct):
+    """Which hops have samples from before audio was lost."""
 
-    def __init__(self, window: int) -> None:
-        self.ready = self.ever_ready = False
-        self.window, self.filled, self.patience, self.gap = window, 0, _PATIENCE, -1.0
+    latest: float
+    """Where in the clean stream that last happened, in seconds."""
+    verdicts: Bytes
+    """A ring, for hops that are scored again."""
+    hops: int
+
+    def __init__(self, history: int) -> None:
+        self.latest, self.verdicts, self.hops = -1.0, np.zeros(power_of_two(history), np.uint8), 0
 
     @compiled
-    def step(self, frame: Frame, active: bool) -> None:
+    def spoil(self, frame: Frame, hop: int) -> bool:
+        slot = hop & (len(self.verdicts) - 1)
+        if hop >= self.hops:
+            self.verdicts[slot], self.hops = frame.time() - FRAME / RATE < self.latest, hop + 1
+        return bool(self.verdicts[slot])
+
+
+class Readiness(Cumulative):
+    ready: bool
+    window: int
+    filled: int
+    """Frames since the start, or since audio was lost."""
+    patience: int
+    """Hops of speech still to wait for a lock. Dead output never locks, and must be noticed all the same."""
+    gaps: Gaps
+
+    def __init__(self, window: int, history: int) -> None:
+        self.ready, self.window, self.filled, self.patience, self.gaps = False, window, 0, PATIENCE, Gaps(history)
+
+    @compiled
+    def step(self, frame: Frame, hop: int, active: bool) -> None:
         self.patience = 0 if frame.timeline.locked else max(self.patience - active, 0)
-        is_before_gap = frame.time() - FRAME / RATE < self.gap
-        self.filled = 0 if is_before_gap else min(self.filled, frame.age) + 1
+        self.filled = 0 if self.gaps.spoil(frame, hop) else self.filled + 1
         self.ready = self.filled >= self.window and not self.patience
-        self.ever_ready |= self.ready

@@ -45,7 +45,7 @@ class Coherence(Family):
         self.windowed, self.whole = setup.wants("msc", "csii_live"), setup.wants("msc", "csii")
         self.needs_second_pass = setup.wants("csii")
         self.window = WindowSums(setup.settings.l_frames if self.windowed else 1, _WIDTH)
-        self.totals = Totals(_WIDTH)
+        self.totals = Totals(_WIDTH if self.whole else 0)
         self.recent, self.overall = np.zeros(BINS), np.zeros(BINS)
 
     @compiled

@@ -43,7 +43,7 @@ class Envelopes(Struct):
 
     def __init__(self, length: int, *, windowed: bool, whole: bool) -> None:
         self.windowed, self.whole = windowed, whole
-        self.window, self.totals = WindowSums(length if windowed else 1, _WIDTH), Totals(_WIDTH)
+        self.window, self.totals = WindowSums(length if windowed else 1, _WIDTH), Totals(_WIDTH if whole else 0)
 
     @compiled
     def over_window(self, x: Vector, y: Vector, age: int) -> Vector:

@@ -29,10 +29,13 @@ class Framewise(Family):
 
 
 class Snr(Framewise):
+    judges_level = True
+
     @compiled
     def step(self) -> None:
         x, y = self.frame.band_values()
-        self.enter(_SNR, mean_over_bands(mapped(x * x, (y - x) * (y - x))) if self.frame.heard() else np.nan)
+        error = y * self.frame.gain - x
+        self.enter(_SNR, mean_over_bands(mapped(x * x, error * error)) if self.frame.heard() else np.nan)
 
 
 class Esc(Framewise):

@@ -20,6 +20,7 @@ def band_quality(clean: Vector, processed: Vector, snr_u_db: float) -> Vector:
 
 
 class Ndr(Family):
+    judges_level = True
     snr_u_db: float
     window: WindowSums
 
@@ -32,6 +33,7 @@ class Ndr(Family):
     def step(self) -> None:
         clean, processed = self.frame.band_values()
         self.window.advance(self.frame.age)
-        quality = band_quality(self.window.add(0, clean), self.window.add(BAND_LANES, processed), self.snr_u_db)
+        sums = self.window.add(0, clean), self.window.add(BAND_LANES, processed * self.frame.gain)
+        quality = band_quality(*sums, self.snr_u_db)
         store(self.results.values, Q, quality)
         self.results.report_window(_NDR, mean_over_bands(quality), self.window.is_full())

@@ -107,9 +107,11 @@ class LiveStoi(StoiFamily):
 
     @compiled
     def step(self) -> None:
+        stop = self.resample(False)
         if not self.frame.age:
             self.segments.restart()
-        self._score_until(self.resample(False))
+            self.start = -(-max(stop, 0) // HOP) * HOP
+        self._score_until(stop)
         self.results.report(_STOI_LIVE, self.plain_mean.close_frame(self.frame.age))
         self.results.report(_ESTOI_LIVE, self.extended_mean.close_frame(self.frame.age))
 

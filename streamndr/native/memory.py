@@ -5,8 +5,9 @@ from types import MethodType
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamndr.native.structs import Bytes, Struct, fields
+from streamndr.native.structs import WORD, Bytes, Cumulative, Struct, fields
 
 S = TypeVar("S", bound=Struct)
 
@@ -25,22 +26,27 @@ def aligned_zeros(size: int) -> Bytes:
 class Blueprint(Generic[S]):
     """The first bytes of a state. Arrays of zeros come last and are not stored, so building one is cheap."""
 
-    def __init__(self, root: S) -> None:
+    def __init__(self, root: S, cumulative: NDArray[Any] | None = None) -> None:
+        """The array `cumulative`, of `cumulative_bytes`, is laid over all that is `Cumulative`."""
         self.root = root
         parts = _parts(root, {})
         self._offsets: dict[int, int] = {}
         self.size = 0
+        self._place(root, _CACHE_LINE)
+        self.size = self._offsets[id(cumulative)] = _rounded_up(self.size, _CACHE_LINE)
+        parts.pop(id(cumulative), None)
+        for part in _cumulative(parts):
+            self._place(part, WORD)
+        self.size = _rounded_up(self.size, _CACHE_LINE)
         for part in parts.values():
             if isinstance(part, Struct):
-                self._place(part, sum(field.size for field in fields(type(part)).values()), 8)
-        arrays = [part for part in parts.values() if not isinstance(part, Struct)]
-        for array in arrays:
-            if isinstance(array, list) or array.any():
-                self._place(array, getattr(array, "nbytes", 8 * len(array)), _CACHE_LINE)
+                self._place(part, WORD)
+        for part in parts.values():
+            if isinstance(part, list) or (isinstance(part, np.ndarray) and part.any()):
+                self._place(part, _CACHE_LINE)
         self._head = np.zeros(self.size, np.uint8)
-        for part in list(parts.values()):
-            if id(part) not in self._offsets:
-                self._place(part, part.nbytes, _CACHE_LINE)
+        for part in sorted(parts.values(), key=_size):  # Small arrays lie together, on few pages.
+            self._place(part, _CACHE_LINE)
         for part in parts.values():
             self._write(part)
 
@@ -66,9 +72,10 @@ class Blueprint(Generic[S]):
         """Return the root as every new state will have it."""
         return self.view_root(self._head)
 
-    def _place(self, part: Any, size: int, alignment: int) -> None:
-        self._offsets[id(part)] = self.size + -self.size % alignment
-        self.size = self._offsets[id(part)] + size
+    def _place(self, part: Any, alignment: int) -> None:
+        if id(part) not in self._offsets:
+            self._offsets[id(part)] = _rounded_up(self.size, alignment)
+            self.size = self._offsets[id(part)] + _size(part)
 
     def _write(self, part: Any) -> None:
         start = self._offsets[id(part)]
@@ -88,6 +95,27 @@ class Blueprint(Generic[S]):
                 _REFERENCE.pack_into(self._head.data, at, self._offsets[id(value)] - start, length)
             else:
                 _FORMATS[int].pack_into(self._head.data, at, self._offsets[id(value)] - start)
+
+
+def cumulative_bytes(root: Struct) -> int:
+    return _rounded_up(sum(_rounded_up(_size(part), WORD) for part in _cumulative(_parts(root, {}))), _CACHE_LINE)
+
+
+def _cumulative(parts: dict[int, Any]) -> list[Any]:
+    """Return the arrays of the `Cumulative` structs, and then the structs."""
+    structs = [part for part in parts.values() if isinstance(part, Cumulative)]
+    values = (getattr(struct, name) for struct in structs for name in fields(type(struct)))
+    return [*(value for value in values if isinstance(value, np.ndarray)), *structs]
+
+
+def _size(part: Any) -> int:
+    if isinstance(part, Struct):
+        return sum(field.size for field in fields(type(part)).values())
+    return WORD * len(part) if isinstance(part, list) else int(part.nbytes)
+
+
+def _rounded_up(size: int, multiple: int) -> int:
+    return size + -size % multiple
 
 
 def _parts(part: Any, found: dict[int, Any]) -> dict[int, Any]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from streamndr.catalogue import MEASURES, in_kernel
 from streamndr.dsp.alignment.replay import Leg, Replay
+from streamndr.dsp.frame import HOP_SECONDS
+from streamndr.dsp.volume import Volume
 from streamndr.kernel.assembly import assemble, families, lay_out
 from streamndr.kernel.engine import Engine
 from streamndr.kernel.summary import summaries
@@ -17,11 +19,13 @@ from streamndr.measures.family import Family, seconds_to_keep
 from streamndr.measures.whole import WholePair
 from streamndr.native.memory import Blueprint
 from streamndr.offline.passes import Pass, Thinning
-from streamndr.offline.signals import SignalPair
+from streamndr.offline.signals import Signal, SignalPair
 from streamndr.offline.survey import survey
-from streamndr.options import LONGEST_MISSING, Settings
+from streamndr.options import LONGEST_MISSING, Settings, resolve
 
 SHORTEST = 0.25
+_OPENING = 2.0  # Seconds.
+_NO_MEASURES = replace(resolve({"delay": 0, "gain_db": 0}, streaming=True), measures=())
 
 
 class Layout(NamedTuple):
@@ -51,9 +55,10 @@ class PairScorer:
         extend: Callable[[Engine], None] | None = None,
     ) -> None:
         self._pair, self._settings = pair, settings
-        shortest, longest = sorted(signal.seconds for signal in pair)
-        _check_length(settings.measures, shortest if trim else longest)
+        shortest = min(signal.seconds for signal in pair)
+        _check_length(settings.measures, shortest)
         self._course = survey(pair, settings.max_delay) if settings.delay is None else [Leg(0.0, settings.delay)]
+        self._first_delay = self._course[0].delay if self._course else 0.0
         is_constant = len(self._course) < 2 and not any(leg.drift for leg in self._course)
         self._layout = Layout(
             rates=(pair[0].rate, pair[1].rate),
@@ -62,12 +67,15 @@ class PairScorer:
             ),
             dtype=dtype,
             whole_seconds=seconds_to_keep(shortest),
-            needs_spectra=needs_spectra,
+            needs_spectra=needs_spectra or self._first_delay < 0 or pair[1].seconds < pair[0].seconds,
             course=() if is_constant else tuple(self._course),
             extend=extend,
         )
-        self.main = self._begin(self._layout, thin)
-        self.main.run([signal.blocks() for signal in pair])
+        self._trim, self._gain = trim, 1.0
+        self._opening_peak = (
+            _opening_peak(pair[0], -self._first_delay) if self._first_delay < -HOP_SECONDS and not trim else 0.0
+        )
+        self.main = self._run_and_undo_volume(thin)
         clean_seconds, processed_seconds = self._seconds = self.main.read_to_the_end(pair)
         self._check(clean_seconds, processed_seconds, trim)
         if trim:
@@ -81,18 +89,44 @@ class PairScorer:
         if unfinished := {kind: state for kind, state in states.items() if state.needs_second_pass}:
             values |= self._second_pass(unfinished)
         finished = {name: value for name, value in values.items() if not MEASURES[name].function}
-        whole = WholePair(self._pair, self._seconds, states, finished)
+        whole = WholePair(self._pair, self._seconds, states, finished, self._steady_delay())
         for name in wanted:
             if math.isnan(whole[name]) and (least := MEASURES[name].least_speech):
                 raise ValueError(f"{self._pair[0].name} has too little speech for {name}, which needs {least}.")
         return {name: whole[name] for name in wanted}
 
+    def _steady_delay(self) -> float | None:
+        """Return the delay if it never moved, and processed lacks none of the speech."""
+        walk = self.main.engine.walk
+        is_whole = walk.dropped - walk.left_out * HOP_SECONDS < 3 * HOP_SECONDS and not walk.dropped_at_end
+        return self.main.timeline.delay if is_whole and not self._layout.course else None
+
+    def _run(self, layout: Layout, thin: Thinning | None = None) -> Pass:
+        this = self._begin(layout, thin)
+        this.run([signal.blocks() for signal in self._pair])
+        return this
+
+    def _run_and_undo_volume(self, thin: Thinning | None) -> Pass:
+        """Most pairs have no volume to undo, and are scored by the pass that looks for it."""
+        layout = self._layout
+        if not layout.settings.finds_gain:
+            return self._run(layout, thin)
+        first = self._run(layout._replace(dtype=None) if thin else layout)  # `thin` sees each row only once.
+        first.finish()
+        for volume in first.blueprint.root.steering:
+            if isinstance(volume, Volume):
+                self._gain = 10 ** (first.view(volume).gain_db / 20)
+        return self._run(layout, thin) if thin or self._gain != 1 else first
+
     def _begin(self, layout: Layout, thin: Thinning | None = None) -> Pass:
         this = Pass(_blueprint(layout), layout.dtype, thin)
+        engine, timeline = this.engine, this.timeline
+        timeline.excuses_start = timeline.excuses_end = self._trim
+        engine.frame.gain, engine.activity.known_peak = self._gain, self._opening_peak
         if self._course:
-            this.timeline.begin_at(self._course[0].delay)
+            engine.walk.begin_at(self._first_delay)
         else:  # The search is over, so there is no lock to wait for.
-            this.engine.readiness.patience = 0
+            engine.readiness.patience = 0
         return this
 
     def _second_pass(self, unfinished: dict[type[Family], Family]) -> dict[str, float]:
@@ -108,6 +142,7 @@ class PairScorer:
     def _check(self, clean_seconds: float, processed_seconds: float, trim: bool) -> None:
         (clean, processed), engine = self._pair, self.main.engine
         aligned_end = processed_seconds - self.main.timeline.delay
+        unexplained = clean_seconds - aligned_end - max(self.main.timeline.delay, 0)
         delay = self._settings.delay or 0.0  # One that was found took enough common speech to find it.
         common = min(clean_seconds + min(delay, 0), processed_seconds - max(delay, 0))
         if common < SHORTEST - 1e-9:
@@ -115,7 +150,7 @@ class PairScorer:
                 f"{clean.name} and {processed.name} have {math.floor(max(common, 0) * 1000) / 1000} s in common. "
                 f"Scoring needs at least {SHORTEST} s."
             )
-        if clean_seconds - aligned_end > LONGEST_MISSING + 1e-9 and not trim:
+        if unexplained > LONGEST_MISSING + 1e-9 and not trim:
             raise ValueError(
                 f"{processed.name} ends {clean_seconds - aligned_end:.2f} s before {clean.name} does. "
                 "To score only the common part, use trim=True or --trim."
@@ -132,12 +167,23 @@ def _blueprint(layout: Layout) -> Blueprint[Engine]:
         layout.dtype,
         whole_seconds=layout.whole_seconds,
         needs_spectra=layout.needs_spectra,
+        extend=layout.extend,
     )
     if layout.course:
-        engine.steering.append(Replay(engine.frame, layout.course))
-    if layout.extend:
-        layout.extend(engine)
+        engine.steering.append(Replay(engine.walk, layout.course))
     return lay_out(engine)
+
+
+def _opening_peak(clean: Signal, seconds: float) -> float:
+    """Return the level of the loudest speech just after so many seconds. It tells a pause before them from speech."""
+    length, parts = round((seconds + _OPENING) * clean.rate), []
+    for block in clean.blocks():
+        parts.append(block[:length])
+        if not (length := length - len(parts[-1])):
+            break
+    this = Pass(_blueprint(Layout((clean.rate, clean.rate), _NO_MEASURES)))
+    this.run([iter(parts), iter(parts)])
+    return float(this.engine.activity.for_peak.max())
 
 
 def _check_length(names: tuple[str, ...], seconds: float) -> None:

@@ -1,15 +1,11 @@
 """The first pass over whole signals: runs the aligner, then smooths what it saw into a course."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 
-import numpy as np
-
-from streamndr.audio.samples import AnySamples
-from streamndr.dsp.alignment.aligner import ENVELOPE_ERROR, LOG_COLUMNS, LOG_ROWS, Aligner, is_from_waveforms
+from streamndr.dsp.alignment.aligner import Aligner, is_from_waveforms
 from streamndr.dsp.alignment.replay import Leg
 from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, zero_if_within_error
 from streamndr.dsp.alignment.waveforms import Sighting
@@ -17,54 +13,75 @@ from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.kernel.engine import Engine
 from streamndr.native.memory import Blueprint
 from streamndr.offline.passes import Pass
-from streamndr.offline.signals import Signal, SignalPair
+from streamndr.offline.signals import SignalPair
 from streamndr.options import resolve
 
 _SIGHTINGS_PER_POINT = 12
 
 
+@dataclass
+class _Stretch:
+    """From one step of the delay to the next."""
+
+    since: float
+    sightings: list[Sighting] = field(default_factory=list)
+    unlocked: list[float] = field(default_factory=list)
+    """The times at which the lock was lost and found again, in turn."""
+
+
 def survey(pair: SignalPair, max_delay: float) -> list[Leg]:
     """Return the course of the delay, which is empty if none was found."""
     longest = max(pair[0].seconds, pair[1].seconds)
-    reach = min(max_delay, math.ceil(longest))
-    rates = pair[0].rate, pair[1].rate
-    blueprint = _blueprint(rates, reach)
+    blueprint = _blueprint((pair[0].rate, pair[1].rate), min(max_delay, math.ceil(longest)))
     this = Pass(blueprint)
     aligner: Aligner = this.view(blueprint.root.steering[0])
-    stretches: list[tuple[float, list[Sighting]]] = []
-    read = 0
+    stretches: list[_Stretch] = []
 
     def collect() -> None:
-        nonlocal read
-        log, logged = aligner.log, aligner.logged
-        for at in (row % LOG_ROWS * LOG_COLUMNS for row in range(read, logged)):
-            time, delay, error, since = log[at : at + LOG_COLUMNS].tolist()
-            if not math.isnan(since):
-                stretches.append((since, []))
-            stretches[-1][1].append(Sighting(time, delay, error))
-        read = logged
+        for sighting, since in aligner.log.drain():
+            if since is not None:
+                while stretches and stretches[-1].since >= since:  # It was measured again.
+                    stretches.pop()
+                stretches.append(_Stretch(since))
+            last = stretches[-1]
+            if math.isnan(sighting.delay) != bool(len(last.unlocked) % 2):
+                last.unlocked.append(sighting.time)
+            if not math.isnan(sighting.delay):
+                last.sightings.append(sighting)
 
-    # Until there is a lock, the shorter signal's match may lie past its own end.
-    this.run([_padded(one, min(reach, longest - one.seconds), lambda: not read) for one in pair], collect)
+    this.run([signal.blocks() for signal in pair], collect)
+    this.finish()
     collect()
-    return [leg for since, points in stretches for leg in _legs(since, points)]
+    ends = [stretch.since for stretch in stretches[1:]] + [math.inf]
+    return [leg for stretch, end in zip(stretches, ends, strict=False) for leg in _legs(stretch) if leg.start < end]
 
 
 @lru_cache(maxsize=16)
 def _blueprint(rates: tuple[int, int], max_delay: float) -> Blueprint[Engine]:
-    settings = resolve({"max_delay": max_delay}, streaming=True)
-    return lay_out(assemble(rates, replace(settings, measures=()), None))
+    settings = resolve({"max_delay": max_delay, "gain_db": 0}, streaming=True)
+    engine = assemble(rates, replace(settings, measures=()), None)
+    engine.frame.timeline.excuses_end = True
+    return lay_out(engine)
 
 
-def _padded(signal: Signal, seconds: float, is_needed: Callable[[], bool]) -> Iterator[AnySamples]:
-    yield from signal.blocks()
-    if seconds > 0 and is_needed():
-        yield np.zeros(math.ceil(seconds * signal.rate), np.float32)
+def _legs(stretch: _Stretch) -> list[Leg]:
+    legs = _smoothed(stretch.since, stretch.sightings)
+    for turn, time in enumerate(stretch.unlocked):
+        earlier = [leg for leg in legs if leg.start <= time] or legs[:1]
+        last = earlier[-1]
+        split = Leg(time, last.delay + last.drift * (time - last.start), last.drift, is_step=False)
+        legs = earlier + [leg._replace(locked=bool(turn % 2)) for leg in (split, *legs[len(earlier) :])]
+    return legs
 
 
-def _legs(since: float, sightings: list[Sighting]) -> list[Leg]:
-    """Return a constant delay, or else straight lines through local means, for a stretch without jumps."""
-    sightings = _best(sightings)
+def _smoothed(since: float, sightings: list[Sighting]) -> list[Leg]:
+    """Return a constant delay, or else straight lines through local means."""
+    waveforms = [point for point in sightings if is_from_waveforms(point)]
+    # A vocoder can match the waveform for a syllable, but not for long.
+    if 2 * len(waveforms) >= len(sightings):
+        sightings = waveforms
+    else:
+        sightings = [point for point in sightings if not is_from_waveforms(point)]
     groups = min(max(len(sightings) // _SIGHTINGS_PER_POINT, 2), len(sightings))
     edges = (len(sightings) * group // groups for group in range(groups + 1))
     points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
@@ -74,17 +91,8 @@ def _legs(since: float, sightings: list[Sighting]) -> list[Leg]:
     legs: list[Leg] = []
     for first, second in pairwise(points):
         drift, start = (second.delay - first.delay) / (second.time - first.time), first.time if legs else since
-        legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_jump=not legs))
+        legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_step=not legs))
     return legs
-
-
-def _best(sightings: list[Sighting]) -> list[Sighting]:
-    """Prefer what the waveforms showed, unless that was a few matches which the envelopes contradict."""
-    waveforms = [point for point in sightings if is_from_waveforms(point)]
-    envelopes = [point for point in sightings if not is_from_waveforms(point)]
-    if 0 < len(waveforms) < len(envelopes) and abs(waveforms[0].delay - _mean(envelopes).delay) > ENVELOPE_ERROR:
-        return envelopes
-    return waveforms or envelopes
 
 
 def _mean(points: list[Sighting]) -> Sighting:

@@ -1,5 +1,7 @@
 """Searching a correlation for its peaks."""
 
+import math
+
 import numpy as np
 
 from streamndr.native.compiler import compiled
@@ -32,11 +34,10 @@ def peak(values: Floats, start: int, stop: int) -> int:
 
 
 @compiled
-def vertex(values: Floats, index: int) -> float:
-    """Return the top of the parabola through a peak and its two neighbours."""
-    before, here, after = values[index - 1], values[index], values[index + 1]
+def vertex(before: float, here: float, after: float) -> float:
+    """Return how far from `here` the top of the parabola through three neighbours is."""
     bend = before - 2 * here + after
-    return index + (min(max((before - after) / (2 * bend), -1.0), 1.0) if bend < 0 else 0.0)
+    return min(max((before - after) / (2 * bend), -1.0), 1.0) if bend < 0 else math.copysign(1.0, after - before)
 
 
 @unrolled

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamndr.dsp.frame import Frame
+from streamndr.dsp.alignment.walk import Walk
+from streamndr.dsp.timeline import JUMP
 from streamndr.native.compiler import compiled
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles
@@ -17,29 +18,32 @@ class Leg(NamedTuple):
     start: float
     delay: float
     drift: float = 0.0
-    is_jump: bool = True
+    is_step: bool = True
+    locked: bool = True
 
 
 class Replay(Plugin):
-    frame: Frame
+    walk: Walk
     starts: Doubles
     delays: Doubles
     drifts: Doubles
-    jumps: Doubles
+    steps: Doubles
+    locks: Doubles
     leg: int
 
-    def __init__(self, frame: Frame, course: Sequence[Leg]) -> None:
+    def __init__(self, walk: Walk, legs: Sequence[Leg]) -> None:
         super().__init__()
-        self.frame, self.leg = frame, 0
-        self.starts, self.delays, self.drifts, self.jumps = map(np.array, np.array(course, float).T)
+        self.walk, self.leg = walk, 0
+        self.starts, self.delays, self.drifts, self.steps, self.locks = map(np.array, np.array(legs, float).T)
 
     @compiled
     def step(self) -> None:
-        time, timeline = self.frame.centre(self.frame.index + 1), self.frame.timeline
-        if self.leg + 1 < len(self.starts) and self.starts[self.leg + 1] <= time:
-            self.leg += 1
-            if self.jumps[self.leg]:
-                timeline.set_delay(self.delays[self.leg])
-                return
-        if self.drifts[self.leg]:
-            timeline.follow(self.delays[self.leg] + self.drifts[self.leg] * (time - self.starts[self.leg]), 0.0)
+        frame, course, leg = self.walk.frame, self.walk.course, self.leg
+        time = frame.centre(frame.index + 1)
+        if leg + 1 < len(self.starts) and self.starts[leg + 1] <= time + JUMP:
+            self.leg = leg = leg + 1
+            frame.timeline.locked = self.locks[leg] > 0
+            if self.steps[leg]:
+                course.onward = frame.timeline.on_a_sample(self.delays[leg])
+        if self.drifts[leg]:
+            course.drift_to(self.delays[leg] + self.drifts[leg] * (time - self.starts[leg]))

@@ -12,6 +12,8 @@ LEAST_DRIFT = 0.25 / RATE
 SIGMAS = 4
 
 _LIKELY_DRIFT = 200e-6
+_LIKELY_STRETCH, _FASTEST_SLIDE = 0.01, 0.035
+_CLEAR_ERROR = 0.1 / RATE
 _DRIFT_WANDER = 1e-6**2  # The variance that the rate of drift gains in a second.
 
 
@@ -32,8 +34,10 @@ class Tracker(Struct):
     drift_variance: float
     first_delay: float
     sightings: int
+    last_slide: float
 
     def __init__(self) -> None:
+        self.last_slide = 0.0
         self.begin(Sighting(0.0, 0.0, 0.0))
 
     @compiled
@@ -49,6 +53,21 @@ class Tracker(Struct):
         drift, drift_variance = self.drift, self.drift_variance
         self.begin(sighting)
         self.drift, self.drift_variance = drift, drift_variance
+
+    @compiled
+    def step(self, sighting: Sighting) -> bool:
+        """Jump, and return whether the steps amount to a slide: speech that plays at another speed.
+
+        Such steps are small and go the same way, and nothing confirms the delay between them.
+        """
+        slide = (sighting.delay - self.delay) / max(sighting.time - self.time, 1e-3)
+        is_slide = self.sightings == 1 and abs(slide) < _FASTEST_SLIDE and sighting.error > _CLEAR_ERROR
+        slides = is_slide and slide * self.last_slide > 0
+        if slides:
+            self.drift, self.drift_variance = (slide + self.last_slide) / 2, (slide / 4) ** 2
+        self.last_slide = slide if is_slide else 0.0
+        self.jump(sighting)
+        return slides
 
     @compiled
     def update(self, sighting: Sighting) -> bool:
@@ -68,6 +87,15 @@ class Tracker(Struct):
         self.covariance = covariance - variance * covariance / spread
         self.drift_variance = drift_variance - covariance * covariance / spread
         return True
+
+    @compiled
+    def update_loosely(self, sighting: Sighting) -> None:
+        """Take in a sighting however far off it is, as speech that was stretched in time drifts like no clock."""
+        self.delay_variance = max(self.delay_variance, sighting.error**2 / (self.sightings + 1))
+        if abs(sighting.delay - self.delay_at(sighting.time)) > 2 * sighting.error:
+            self.drift_variance = max(self.drift_variance, _LIKELY_STRETCH**2)
+        if not self.update(sighting):
+            self.jump(sighting)
 
     @compiled
     def has_moved(self) -> bool:

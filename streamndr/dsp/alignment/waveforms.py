@@ -19,8 +19,10 @@ _REACH = _STEPS * 96
 _LOBE = _STEPS * 12
 _CLEAR = 1.5
 
-STRONG, STRONG_ENOUGH = 0.55, 0.48
-"""Heights of a peak. A vocoder reaches the second by chance now and then, so it is only for a last try."""
+_SURE = 0.75
+
+MANY_FRAMES = 32
+"""Over this many the pitch has moved, so a second peak is an echo and not the next period."""
 
 
 class Sighting(NamedTuple):
@@ -45,9 +47,13 @@ class WaveformSearch(Struct):
     whitened: Floats
     fft: Fft
     correlation: Floats
+    is_sure: bool
+    shows_zero: bool
+    """Of the last sighting: it needs no second, and the delay that had been taken out has a peak too."""
 
     def __init__(self) -> None:
         self.frames, self.weight, self.time, self.delay = 0, 0.0, 0.0, 0.0
+        self.is_sure = self.shows_zero = False
         self.sums, self.correlation = np.zeros(3 * BINS, np.float32), np.zeros(2 * _ZERO + LANES, np.float32)
         self.whitened, self.fft = np.zeros(3 * BINS, np.float32), Fft(np.ones(BINS), 2 * _ZERO)
 
@@ -68,20 +74,31 @@ class WaveformSearch(Struct):
         self.delay += weight * delay
 
     @outlined
-    def sight(self, least_strength: float, prefer_zero: bool) -> Sighting:
-        """Measure the delay. With `prefer_zero`, the lobe that is being followed wins unless clearly beaten."""
-        self._correlate()
-        correlation = self.correlation
-        top = peak(correlation, _ZERO - _REACH, _ZERO + _REACH)
-        if prefer_zero:
-            near = peak(correlation, _ZERO - 2, _ZERO + 3)
-            if correlation[top] < _CLEAR * correlation[near] and abs(near - _ZERO) < 2:
-                top = near
-        strength = correlation[top]
-        rival = max(highest(correlation, 1, top - _LOBE), highest(correlation, top + _LOBE, 2 * _ZERO))
-        if not (strength > least_strength and strength > _CLEAR * rival):
+    def sight(self, prefer_zero: bool, caution: float) -> Sighting:
+        """Measure the delay. With `prefer_zero`, the lobe that is being followed wins unless clearly beaten.
+
+        `caution` is added to the height that the peak must have.
+        """
+        if self.frames < 3:
             return NOTHING
-        offset = (vertex(correlation, top) - _ZERO) / _STEPS
+        self._correlate()
+        correlation, least = self.correlation, caution + 0.28 + 0.9 / math.sqrt(self.frames)
+        top, near = peak(correlation, _ZERO - _REACH, _ZERO + _REACH), peak(correlation, _ZERO - 2, _ZERO + 3)
+        height = correlation[top]
+        if prefer_zero and height < _CLEAR * correlation[near] and abs(near - _ZERO) < 2:
+            top = near
+        rival = max(highest(correlation, 1, top - _LOBE), highest(correlation, top + _LOBE, 2 * _ZERO))
+        if self.frames >= MANY_FRAMES:  # The direct sound comes first, and its echoes are no rivals.
+            first = peak(correlation, _ZERO - _REACH - 1, top - _LOBE)
+            if correlation[first] > max(0.6 * height, least):
+                top = first
+            rival = highest(correlation, 1, top - _LOBE)
+        strength = correlation[top]
+        if not (strength > least and strength > _CLEAR * rival):
+            return NOTHING
+        self.shows_zero = correlation[near] > strength / 2
+        self.is_sure = strength > _SURE and not self.shows_zero
+        offset = (top + vertex(correlation[top - 1], strength, correlation[top + 1]) - _ZERO) / _STEPS
         # In samples. The less of the phase agrees, the more it is noise.
         error = 0.04 + 0.1 * math.sqrt(max(1 / strength**2 - 1, 0))
         return Sighting(self.time / self.weight, self.delay / self.weight + offset / RATE, error / RATE)

@@ -1,0 +1,128 @@
+"""What the coarse search compares: 256 bits for each frame, which noise, level and filters mostly leave alone.
+
+Each bin gives one bit for standing above its neighbours, which traces the harmonics, and one for having risen, which
+traces the timing. Only the bits where clean is strong count.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamndr.dsp.fft import ROW, load_row
+from streamndr.dsp.frame import BINS, ROWS, Frame
+from streamndr.dsp.ring import power_of_two
+from streamndr.native.bits import as_bits, count_ones
+from streamndr.native.compiler import compiled
+from streamndr.native.structs import Bytes, Floats, Ints, Struct
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, Vector, floats, join, load, maximum, pick, sqrt, store, total
+
+NOTHING, ROOM_TONE, SPEECH = range(3)
+WORDS = 4
+_STRONG = 0.5  # Of the frame's RMS magnitude.
+_FEWEST_BITS = 32
+_HUM_BINS = 4
+_FAINT = 10 ** (-30 / 10)
+
+
+class Fingerprints(Struct):
+    """Rings, by frame."""
+
+    clean: Ints
+    strong: Ints
+    processed: Ints
+    strong_bits: Floats
+    holds: Bytes
+    """What clean has to match: NOTHING, ROOM_TONE or SPEECH."""
+    clean_energy: Floats
+    processed_energy: Floats
+    earlier: Floats
+    """The magnitudes of both signals in the last two frames."""
+    gain: float
+    """The chain's usual gain in energy, or 0 until that is known."""
+
+    def __init__(self, frames: int) -> None:
+        frames = power_of_two(frames)
+        self.clean, self.strong, self.processed = (np.zeros(WORDS * frames, np.int64) for _ in range(3))
+        self.strong_bits, self.holds = np.zeros(frames, np.float32), np.zeros(frames, np.uint8)
+        self.clean_energy, self.processed_energy = (np.zeros(frames, np.float32) for _ in range(2))
+        self.earlier, self.gain = np.zeros(4 * BINS, np.float32), 0.0
+
+    @compiled
+    def add(self, frame: Frame, holds: int) -> None:
+        slot, strong_bits = self.slot(frame.index), 0
+        clean, strong, processed = _take(frame.fft.spectra, self.earlier, 2 * BINS * (frame.index % 2))
+        for word in range(WORDS):
+            at = WORDS * slot + word
+            self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
+            strong_bits += count_ones(strong[word])
+        self.strong_bits[slot], self.holds[slot] = strong_bits, holds
+        self.clean_energy[slot], self.processed_energy[slot] = frame.clean_energy, frame.processed_energy
+
+    @compiled
+    def take_all_as_speech(self) -> None:
+        for slot in range(len(self.holds)):
+            self.holds[slot] = SPEECH if self.clean_energy[slot] else NOTHING
+
+    @compiled
+    def slot(self, index: int) -> int:
+        return index & (len(self.strong_bits) - 1)
+
+    @compiled
+    def can_match(self, clean_index: int, processed_index: int) -> bool:
+        """What is far fainter than the chain's usual output is a leak, such as crosstalk, and must not be followed."""
+        x, y = self.slot(clean_index), self.slot(processed_index)
+        return bool(self.holds[x] and self.processed_energy[y] > _FAINT * self.gain * self.clean_energy[x])
+
+    @compiled
+    def match(self, clean_index: int, processed_index: int) -> float:
+        """Return 1 if the frames agree in every bit that counts, and about 0 if they are unrelated."""
+        x, y, differing = self.slot(clean_index), self.slot(processed_index), 0
+        for word in range(WORDS):
+            at = WORDS * x + word
+            differing += count_ones((self.clean[at] ^ self.processed[WORDS * y + word]) & self.strong[at])
+        bits = float(self.strong_bits[x])
+        return (bits - 2 * differing) / max(bits, _FEWEST_BITS)
+
+    @compiled
+    def likeness(self, clean_index: int, processed_index: int, floor: float) -> float:
+        """Like `match`, but for a pause too, where all that tells two frames apart may be their energy."""
+        x, y = self.slot(clean_index), self.slot(processed_index)
+        ratio = (self.processed_energy[y] + floor) / (self.clean_energy[x] * self.gain + floor)
+        return self.match(clean_index, processed_index) - min(abs(math.log10(ratio)) / 6, 0.5)
+
+
+@unrolled
+def _take(spectra: Floats, earlier: Floats, at: int) -> Any:
+    """Return the words of clean, of where it is strong and of processed, and keep the magnitudes at `at`."""
+    rows = [sqrt(load_row(spectra, row).power()) for row in range(ROWS)]
+    words = []
+    for side in 0, 1:
+        lanes = np.r_[0:ROW, LANES : LANES + ROW] + ROW * side
+        now = [pick(low, high, lanes) for low, high in zip(rows[::2], rows[1::2], strict=True)]
+        before = [load(earlier, at + BINS * side + LANES * part, LANES) for part in range(len(now))]
+        for part, magnitudes in enumerate(now):
+            store(earlier, at + BINS * side + LANES * part, magnitudes)
+        around = _mean_of_seven(now)
+        words.append(_words([a > b for a, b in zip(now + now, around + before, strict=True)]))
+        if not side:
+            above_hum = now[0] * (np.arange(LANES) >= _HUM_BINS)
+            least = _STRONG * sqrt(total(sum((m * m for m in now[1:]), above_hum * above_hum)) / BINS)
+            words.append(_words([m > least for m in around + list(map(maximum, now, before))]))
+    return words
+
+
+def _mean_of_seven(bins: list[Vector]) -> list[Vector]:
+    def moved(vectors: list[Vector], by: int) -> list[Vector]:
+        padded = [floats(0, LANES), *vectors, floats(0, LANES)]
+        pairs = zip(padded[by > 0 : -2 + (by > 0)], padded[1 + (by > 0) :], strict=False)
+        return [pick(a, b, np.arange(LANES) + by % LANES) for a, b in pairs]
+
+    twos = list(map(Vector.__add__, bins, moved(bins, 1)))
+    fours = list(map(Vector.__add__, twos, moved(twos, 2)))
+    return [(up + down - both) * (1 / 7) for up, down, both in zip(fours, moved(fours, -3), bins, strict=True)]
+
+
+def _words(marks: list[Vector]) -> list[Vector]:
+    return [as_bits(join(join(*marks[at : at + 2]), join(*marks[at + 2 : at + 4]))) for at in range(0, len(marks), 4)]

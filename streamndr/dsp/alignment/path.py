@@ -1,0 +1,109 @@
+"""The coarse search: the best path through all lags, in whole hops from the delay in use.
+
+At frame n, a lag k > 0 pairs clean frame n - k with processed frame n, and a lag k < 0 pairs clean frame n with
+processed frame n + k. So no lag needs audio that has yet to be read. A path earns a reward for each pair. It begins at
+lag 0, and pays to leap from there to any lag or to move on to a neighbour. A leap passes over frames that the path has
+not used, which keeps it from following a loop or an echo.
+"""
+
+import math
+
+import numpy as np
+
+from streamndr.dsp.alignment.fingerprints import Fingerprints
+from streamndr.native.compiler import compiled, outlined
+from streamndr.native.structs import Floats, Ints, Struct
+
+STEP_COST = 0.7
+CHANCE = 0.06
+"""More than unrelated frames earn, so that only a true match adds up."""
+
+
+@compiled
+def reward(match: float) -> float:
+    return match * (max(match, 0.0) + 0.3) - CHANCE
+
+
+class Path(Struct):
+    prints: Fingerprints
+    reach: int
+    oldest: int
+    """The first frame that may be paired."""
+    first: int
+    """The first frame that was searched."""
+    covered: int
+    """The longest lag so far."""
+    totals: Floats
+    leaps: Ints
+    """For each lag from -reach on: the best total of a path that ends there, and the frame after which it leapt."""
+    staying: Floats
+    """A ring of the best total of a path that never leapt, by frame. It may pass over frames that earn nothing."""
+    lag: int
+    """Where the best path ends, as of the last frame that added to it."""
+    total: float
+
+    def __init__(self, prints: Fingerprints, reach: int) -> None:
+        self.prints, self.reach = prints, reach
+        self.totals, self.leaps = np.zeros(2 * reach + 3, np.float32), np.zeros(2 * reach + 3, np.int64)
+        self.staying = np.zeros(len(prints.holds), np.float32)
+        self.begin(0, 0)
+
+    @compiled
+    def begin(self, oldest: int, first: int) -> None:
+        self.oldest, self.first, self.covered, self.lag, self.total = oldest, first, 0, 0, 0.0
+        zero = self.reach + 1
+        self.totals[zero - 1], self.totals[zero], self.totals[zero + 1] = -math.inf, 0, -math.inf
+        self.leaps[zero] = first - 1
+
+    @outlined
+    def step(self, now: int) -> None:
+        prints, totals, leaps, zero = self.prints, self.totals, self.leaps, self.reach + 1
+        while self.covered < min(now - self.oldest, self.reach):
+            self.covered += 1
+            totals[zero - self.covered - 1] = totals[zero + self.covered + 1] = -math.inf
+        slot, staying = prints.slot(now), self.staying_at(now - 1)
+        earliest = -self.covered if prints.holds[slot] else 1
+        below, below_leap = float(totals[zero + earliest - 1]), leaps[zero + earliest - 1]
+        best_total, best_lag = -math.inf, 0
+        for lag in range(earliest, self.covered + 1 if prints.processed_energy[slot] else 0):
+            at, clean, processed = zero + lag, now - max(lag, 0), now + min(lag, 0)
+            total, leap = float(totals[at]), leaps[at]
+            was = total, leap
+            if prints.can_match(clean, processed):
+                if not lag:
+                    total = max(total, staying)
+                else:
+                    leaping = self.staying_at(now - 1 - abs(lag)) - STEP_COST
+                    if leaping > total:
+                        total, leap = leaping, now - 1
+                    if lag != 1 and below - STEP_COST > total:
+                        total, leap = below - STEP_COST, below_leap
+                    if lag != -1 and totals[at + 1] - STEP_COST > total:
+                        total, leap = totals[at + 1] - STEP_COST, leaps[at + 1]
+                totals[at], leaps[at] = total + reward(prints.match(clean, processed)), leap
+            if totals[at] > best_total:
+                best_total, best_lag = float(totals[at]), lag
+            below, below_leap = was
+        self.staying[slot] = max(staying, totals[zero])
+        self.lag, self.total = (
+            (best_lag, best_total) if best_total > self.staying[slot] else (0, float(self.staying[slot]))
+        )
+
+    @compiled
+    def staying_at(self, frame: int) -> float:
+        return float(self.staying[self.prints.slot(frame)]) if frame >= self.first else 0.0
+
+    @compiled
+    def best(self, now: int) -> tuple[int, int, float]:
+        """Trace the best path back. Return its lag, the frame after which it leapt, and its lead over staying."""
+        lead = self.total - self.staying_at(now) if self.lag else self.total
+        return self.lag, int(self.leaps[self.reach + 1 + self.lag]), lead
+
+    @compiled
+    def take_best_lag(self) -> int:
+        """Return the lag whose path is best now, and rule it and its neighbours out."""
+        zero = best = self.reach + 1
+        for at in range(zero - self.covered, zero + self.covered + 1):
+            best = at if self.totals[at] > self.totals[best] else best
+        self.totals[best - 1] = self.totals[best] = self.totals[best + 1] = -math.inf
+        return best - zero

@@ -1,0 +1,144 @@
+"""Runs the path while the delay in use explains the audio badly, and reads off it where the delay stepped."""
+
+import math
+
+from streamndr.dsp.activity import Activity
+from streamndr.dsp.alignment.fingerprints import NOTHING, ROOM_TONE, SPEECH, Fingerprints
+from streamndr.dsp.alignment.path import Path, reward
+from streamndr.dsp.alignment.peaks import vertex
+from streamndr.dsp.alignment.probe import LOOK_BACK
+from streamndr.dsp.frame import Frame
+from streamndr.native.compiler import compiled, outlined
+from streamndr.native.structs import Struct
+
+MOST_DOUBT = 8.0
+"""Doubt is counted in rewards, of which a perfect match earns about 1."""
+
+_BEYOND_CHANCE = 4.0
+_TRANSPARENT = 0.6
+_LEAST_EXPECTED = 0.02
+_MEMORY = 64
+_LEAST_MATCH, _CONTRAST = 0.3, 2.5
+
+
+class Search(Struct):
+    frame: Frame
+    prints: Fingerprints
+    path: Path
+    oldest: int
+    """The first frame at the delay in use."""
+    explained: int
+    candidate: int
+    backing: float
+    """The delay in use explained a frame, and the reward since says so beyond chance. The candidate is the next."""
+    speech_frames: int
+    last_speech: int
+    clean_energy: float
+    processed_energy: float
+    usual_reward: float
+    """Running means over speech."""
+    doubt: float
+    """How far the rewards have fallen short of half the usual."""
+
+    def __init__(self, frame: Frame, reach: int) -> None:
+        self.frame, self.prints = frame, Fingerprints(reach + LOOK_BACK)
+        self.path = Path(self.prints, reach)
+        self.oldest = self.explained = self.candidate = self.speech_frames = self.last_speech = 0
+        self.backing = self.clean_energy = self.processed_energy = 0.0
+        self.usual_reward, self.doubt = 0.3, MOST_DOUBT
+
+    @compiled
+    def step(self, activity: Activity, has_locked: bool) -> None:
+        frame, prints, now = self.frame, self.prints, self.frame.index
+        # Where the room tone comes through the chain, the delay can be followed in pauses too.
+        expected = prints.gain * frame.clean_energy
+        has_room_tone = self.usual_reward > _TRANSPARENT and expected / 4 < frame.processed_energy < 4 * expected
+        prints.add(frame, SPEECH if activity.may_be_speech else ROOM_TONE if has_room_tone else NOTHING)
+        if activity.may_be_speech:
+            self.last_speech = now
+        if activity.speech:
+            self.speech_frames += 1
+            self.clean_energy += (frame.clean_energy - self.clean_energy) / _MEMORY
+            self.processed_energy += (frame.processed_energy + 1e-60 - self.processed_energy) / _MEMORY
+        if has_locked and (activity.speech or has_room_tone):
+            self._weigh(activity.speech)
+        if self.doubt:
+            self.path.step(now)
+
+    @compiled
+    def _weigh(self, is_speech: bool) -> None:
+        prints, now = self.prints, self.frame.index
+        earned, expected = 0.0, max(self.usual_reward / 2, _LEAST_EXPECTED)
+        if prints.can_match(now, now):
+            earned = reward(prints.match(now, now))
+            # A slow slide lowers the usual reward along with the present one, but it favours a neighbour.
+            expected = max(expected, reward(max(prints.match(now - 2, now), prints.match(now, now - 2))))
+        if not self.doubt:
+            self.path.begin(max(self.explained, self.oldest), now)
+        self.doubt = min(max(self.doubt + expected - earned, 0.0), MOST_DOUBT)
+        if self.doubt < 1 and is_speech:
+            self.usual_reward += (earned - self.usual_reward) / _MEMORY
+        self.backing = max(self.backing + earned * is_speech, 0.0)  # Hum in a pause matches at any lag.
+        if not self.doubt and self.backing > _BEYOND_CHANCE:
+            self.explained, self.candidate, self.backing = self.candidate, now, 0.0
+
+    @compiled
+    def confirm(self, since: int) -> None:
+        """Take the delay in use as right at a frame, and expect less of it if it was in doubt."""
+        self.accept_gain()
+        if self.doubt > 1:
+            self.usual_reward *= 0.7
+        since = min(since, self.last_speech)
+        self.explained, self.candidate, self.doubt = max(self.explained, since), max(self.candidate, since), 0.0
+
+    @compiled
+    def accept_gain(self) -> None:
+        self.prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
+
+    @compiled
+    def begin_again(self) -> None:
+        self.oldest = self.explained = self.candidate = self.frame.index
+        self.doubt = self.backing = 0.0
+
+    @outlined
+    def mean_match(self, lag: int, after: int) -> tuple[float, int]:
+        """Return how well a lag matches over the recent speech since a frame, and over how many frames that is."""
+        prints, newest = self.prints, self.frame.index
+        matches, frames = 0.0, 0
+        for now in range(max(after + 1, self.oldest + abs(lag), newest - 3 * _MEMORY), newest + 1):
+            clean, processed = now - max(lag, 0), now + min(lag, 0)
+            if prints.holds[prints.slot(clean)] == SPEECH and prints.can_match(clean, processed):
+                matches, frames = matches + prints.match(clean, processed), frames + 1
+        return matches / max(frames, 1), frames
+
+    @compiled
+    def refine(self, lag: int, after: int) -> float:
+        """Return the top of the parabola through a lag and its neighbours."""
+        earlier, later = self.mean_match(lag - 1, after)[0], self.mean_match(lag + 1, after)[0]
+        return lag + vertex(earlier, self.mean_match(lag, after)[0], later)
+
+    @compiled
+    def stands_out(self, lag: int, after: int, fewest_frames: int) -> bool:
+        """Tell whether a lag has long beaten those around it. A held vowel or a tone matches about as well at any."""
+        match, frames = self.mean_match(lag, after)
+        if frames < fewest_frames or match < _LEAST_MATCH:
+            return False
+        earlier = later = 0.0
+        for away in range(6, 48, 2):
+            earlier = max(earlier, self.mean_match(lag - away, after)[0])
+            later = max(later, self.mean_match(lag + away, after)[0])
+        return match > _CONTRAST * min(earlier, later)
+
+    @outlined
+    def first_frame_at(self, lag: int, until: int) -> int:
+        """Return the first frame that a step to `lag` affects, given that the lag holds at the frame `until`."""
+        prints = self.prints
+        floor = 1e-4 * prints.gain * self.clean_energy + 1e-30
+        newest = best = until - abs(lag)
+        advantage, best_advantage = 0.0, -math.inf
+        for now in range(newest, max(self.path.oldest, newest - LOOK_BACK) - 1, -1):
+            advantage += prints.likeness(now - min(lag, 0), now + max(lag, 0), floor)
+            advantage -= prints.likeness(now, now, floor)
+            if advantage > best_advantage:
+                best, best_advantage = now, advantage
+        return best

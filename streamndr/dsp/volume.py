@@ -1,0 +1,136 @@
+"""Finds a volume setting, so that it can be undone. A suppressor's work must never pass for one."""
+
+import math
+
+import numpy as np
+
+from streamndr.dsp.activity import Activity
+from streamndr.dsp.alignment.walk import Walk
+from streamndr.dsp.bands import BAND_LANES, BANDS
+from streamndr.native.compiler import compiled, outlined
+from streamndr.native.plugins import Plugin
+from streamndr.native.structs import Doubles, Floats, Struct
+from streamndr.native.vectors import load, log10, maximum, minimum, store
+
+_LOWEST_BAND = 3  # Most chains cut the rumble below it.
+_LOWEST_DB, _HIGHEST_DB, _STEPS = -45, 45, 10  # The histogram, and its steps in a dB.
+_TOLERANCE_DB = 2.0
+_ONE_GAIN_DB = 3.0
+_FAINTEST_DB = -40.0
+_LOOKS, _FIRST_LOOKS = 94, 16
+"""Looks at every other frame of speech that make 1.5 s, and that are enough for a first guess."""
+
+
+class Ratios(Struct):
+    """Y / X over some speech, for each frame and band."""
+
+    histogram: Floats
+    """Weighted by X^2."""
+    moments: Doubles
+    """Sums of 1, X^2, Y^2, X^4 and X^2 Y^2."""
+
+    def __init__(self) -> None:
+        self.histogram, self.moments = np.zeros((_HIGHEST_DB - _LOWEST_DB) * _STEPS + 1, np.float32), np.zeros(5)
+
+    @compiled
+    def add(self, bands: Floats, slots: Floats) -> None:
+        xx = yy = xxxx = xxyy = 0.0
+        for band in range(_LOWEST_BAND, BANDS):
+            x, y = float(bands[band]) ** 2, float(bands[BAND_LANES + band]) ** 2
+            self.histogram[int(slots[band])] += x
+            xx, yy, xxxx, xxyy = xx + x, yy + y, xxxx + x * x, xxyy + x * y
+        for index, value in enumerate((float(BANDS - _LOWEST_BAND), xx, yy, xxxx, xxyy)):
+            self.moments[index] += value
+
+    @compiled
+    def move_to(self, other: "Ratios") -> None:
+        for slot in range(len(self.histogram)):
+            other.histogram[slot] += self.histogram[slot]
+            self.histogram[slot] = 0
+        for index in range(len(self.moments)):
+            other.moments[index] += self.moments[index]
+            self.moments[index] = 0
+
+    @outlined
+    def judge(self) -> tuple[float, float, bool]:
+        """Return the gain in dB that undoes the volume, the median ratio in dB, and whether the speech has one gain."""
+        median, upper, top = self._quantile(0.5), self._quantile(0.75), self._quantile(0.9)
+        has_one_gain = top - median <= _ONE_GAIN_DB
+        # Noise raises the ratios too, but unlike a boost it does not grow with the speech.
+        count, xx, yy, xxxx, xxyy = self.moments[0], self.moments[1], self.moments[2], self.moments[3], self.moments[4]
+        slope = (xxyy - xx * yy / count) / (xxxx - xx * xx / count)
+        if median > _TOLERANCE_DB and slope > 10 ** (max(median - 6, _TOLERANCE_DB) / 10):
+            return -median, median, has_one_gain
+        is_turned_down = top < -_TOLERANCE_DB and has_one_gain and upper >= _FAINTEST_DB
+        return -upper if is_turned_down else 0.0, median, has_one_gain
+
+    @compiled
+    def _quantile(self, share: float) -> float:
+        left, slot = share * self.moments[1], 0
+        while left > self.histogram[slot] and slot + 1 < len(self.histogram):
+            left -= self.histogram[slot]
+            slot += 1
+        return (slot + _LOWEST_DB * _STEPS) / _STEPS
+
+
+class Volume(Plugin):
+    """The gain follows the first 1.5 s of aligned speech. Then it can only go down, so a later fall is a loss."""
+
+    walk: Walk
+    activity: Activity
+    is_live: bool
+    """It applies its gain as it goes. Otherwise the signals are scored again, once `finish` has found it."""
+    recent: Ratios
+    overall: Ratios
+    slots: Floats
+    next_hop: int
+    looks: int
+    recent_since: int
+    gain_db: float
+
+    def __init__(self, walk: Walk, activity: Activity, *, is_live: bool) -> None:
+        super().__init__()
+        self.walk, self.activity, self.is_live = walk, activity, is_live
+        self.recent, self.overall, self.slots = Ratios(), Ratios(), np.zeros(BAND_LANES, np.float32)
+        self.next_hop = self.looks = self.recent_since = 0
+        self.gain_db = 0.0
+
+    @compiled
+    def step(self) -> None:
+        walk, frame, timeline = self.walk, self.walk.frame, self.walk.frame.timeline
+        if walk.hop < self.next_hop or not timeline.locked or walk.course.mend_from <= walk.hop:
+            return
+        self.next_hop = walk.hop + 2
+        if not self.activity.speech or timeline.ended or frame.time() < timeline.silent_until:
+            return
+        ratio_db = 20 * log10(load(frame.bands, BAND_LANES, BAND_LANES) / (load(frame.bands, 0, BAND_LANES) + 1e-30))
+        store(self.slots, 0, (minimum(maximum(ratio_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB) * _STEPS + 0.5)
+        self.recent.add(frame.bands, self.slots)
+        self.looks += 1
+        if self.looks % _LOOKS == 0 or (self.looks < _LOOKS and self.looks % _FIRST_LOOKS == 0):
+            self._judge_recent()
+
+    @compiled
+    def finish(self) -> None:
+        """For whole signals, judge all the speech. But a fall that came after the start stays a loss."""
+        if not self.is_live and self.looks >= _FIRST_LOOKS:
+            self.recent.move_to(self.overall)
+            gain_db = self.overall.judge()[0]
+            has_fallen = self.looks > _LOOKS and gain_db > max(self.gain_db, 0.0) + 2 * _ONE_GAIN_DB
+            self.gain_db = max(self.gain_db, 0.0) if has_fallen else gain_db
+
+    @compiled
+    def _judge_recent(self) -> None:
+        gain_db, median, has_one_gain = self.recent.judge()
+        if self.looks > _LOOKS:
+            is_boosted = median + self.gain_db > _TOLERANCE_DB and has_one_gain
+            gain_db = min(gain_db, self.gain_db) if is_boosted else self.gain_db
+        # A first guess that has hardly moved is not worth scoring the frames again for.
+        if abs(gain_db - self.gain_db) > (1.0 if self.looks < _LOOKS else 0.0):
+            self.gain_db = gain_db
+            if self.is_live:
+                self.walk.frame.gain = math.pow(10, gain_db / 20)
+                self.walk.course.mend(self.recent_since)
+        if self.looks >= _LOOKS:
+            self.recent.move_to(self.overall)
+            self.recent_since = self.walk.hop
