@@ -118,7 +118,7 @@ def test_an_enhancer_that_raises_ends_the_run_with_its_log_a_summary_and_one_lin
         (BOTH[:100], 2, "before the first reading"),
         (0 * BOTH, 0, "No speech"),
         (BOTH * [1, 0], 0, "output muted"),
-        (np.column_stack([CLEAN, CLEAN / 8]), 0, "--gain-db 18.1"),
+        (np.column_stack([CLEAN, CLEAN / 8]), 0, "a gain of +18.1 dB"),
         (np.column_stack([CLEAN, signals.noise(len(CLEAN))]), 0, "No alignment was found"),
     ],
     ids=["empty", "short", "silent", "muted", "quiet", "unrelated"],
