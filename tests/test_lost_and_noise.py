@@ -130,5 +130,29 @@ def test_both_are_undefined_without_speech():
 def test_what_was_scored_before_the_delay_was_found_is_forgotten(clean):
     monitor = streamndr.Monitor(RATE, measures=BOTH)
     streams.run(monitor, clean, signals.delayed(clean, 4000))
-    assert monitor.summary()["lost"] < 0.002
+    assert monitor.summary()["lost"] == 0
     assert monitor.summary()["noise_db"] < -30
+
+
+def live(clean, processed, **options):
+    monitor = streamndr.Monitor(RATE, measures=BOTH, **options)
+    streams.run(monitor, clean, processed)
+    return monitor.summary()
+
+
+def whole(clean, processed, **options):
+    return streamndr.score(clean, processed, RATE, measures=BOTH, **options)
+
+
+@pytest.mark.parametrize("judge", [live, whole])
+@pytest.mark.parametrize("gain", [0.1, 4])
+def test_a_volume_setting_changes_neither(clean, judge, gain):
+    noisy = signals.mix(clean, 20)
+    assert dict(judge(clean, gain * noisy)) == pytest.approx(dict(score(clean, noisy)), rel=0.01, abs=1e-3)
+
+
+@pytest.mark.parametrize("judge", [live, whole])
+def test_inserted_noise_counts_as_a_pause_and_inserted_silence_does_not(clean, judge):
+    stalled, spliced = (np.insert(clean, 6 * RATE, signals.noise(RATE // 2, level_db=level)) for level in (-300, -10))
+    assert dict(judge(clean, stalled)) == pytest.approx(dict(score(clean, clean)), rel=0.03, abs=0.01)
+    assert judge(clean, spliced)["noise_db"] > 0

@@ -18,7 +18,7 @@ class RealPair:
     def __init__(self, folder, name):
         with (folder / "expected.csv").open() as table:
             (row,) = (row for row in csv.DictReader(table) if row.pop("pair") == name)
-        self.name = name
+        self.name, self.gain_db = name, 0 if name == "webrtc_agc" else "auto"  # Only an AGC's level is undone.
         self.rate, self.lag = int(row.pop("rate")), int(row.pop("delay_samples"))
         self.pesq = float(row.pop("pesq"))
         self.expected = {measure: float(value) for measure, value in row.items()}
@@ -45,17 +45,17 @@ def test_the_reference_gives_the_expected_scores(pair):
 
 
 def test_aligned_arrays_give_the_expected_scores(pair):
-    scores = streamndr.score(*pair.aligned, pair.rate, delay=0, measures="all")
+    scores = streamndr.score(*pair.aligned, pair.rate, delay=0, gain_db=pair.gain_db, measures="all")
     assert scores.keys() >= pair.expected.keys()
     pair.check(scores)
 
 
 def test_files_with_their_true_delay_give_the_expected_scores(pair):
-    pair.check(streamndr.score(*pair.paths, delay=pair.lag / pair.rate, measures="all"))
+    pair.check(streamndr.score(*pair.paths, delay=pair.lag / pair.rate, gain_db=pair.gain_db, measures="all"))
 
 
 def test_a_monitor_gives_the_expected_scores(pair):
-    monitor = streamndr.Monitor(pair.rate, delay=pair.lag / pair.rate, measures="all")
+    monitor = streamndr.Monitor(pair.rate, delay=pair.lag / pair.rate, gain_db=pair.gain_db, measures="all")
     clean, processed = pair.as_written
     for start in range(0, max(len(clean), len(processed)), 1000):
         monitor.push(clean[start : start + 1000], processed[start : start + 1000])
@@ -72,7 +72,7 @@ def test_the_quality_measures_give_the_expected_scores(pair, shared, names):
     assert len(rows) == (pair.rate == 16_000)
     for row in rows:
         expected = {name: float(row[name]) for name in names.split(",")}
-        scores = streamndr.score(*pair.aligned, pair.rate, delay=0, measures=names)
+        scores = streamndr.score(*pair.paths, measures=names)
         assert dict(scores) == pytest.approx(expected, rel=1e-4, abs=2e-4)
 
 

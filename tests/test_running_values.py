@@ -11,7 +11,7 @@ from tests.streams import STREAMING
 
 def assert_follows_reference(clean, processed, rate, measures=STREAMING, **options):
     slow = reference.Pair(clean, processed, rate, **options)
-    monitor = streamndr.Monitor(rate, delay=0, measures=measures, **options)
+    monitor = streamndr.Monitor(rate, delay=0, gain_db=0, measures=measures, **options)
     readings = streams.run(monitor, clean, processed)
     np.testing.assert_allclose(readings["time"], slow.time, rtol=0, atol=1e-12)
     streams.assert_close(readings, {name: slow.running(name) for name in measures}, measures)
@@ -43,7 +43,7 @@ def test_for_any_k_and_snr_u(k_frames, snr_u_db):
 def test_a_grid_of_k_and_snr_u_from_one_pass():
     clean, processed = signals.pair(3, 8000)
     k_grid, snr_u_grid = [1, 48, 256], [0.25, 15]
-    _, grid = score_with_ndr_grid(clean, processed / 8, k_grid, snr_u_grid, 8000, delay=0)
+    _, grid = score_with_ndr_grid(clean, processed / 8, k_grid, snr_u_grid, 8000, delay=0, gain_db=0)
     expected = [
         [reference.Pair(clean, processed / 8, 8000, k, snr_u_db=top).summary("ndr") for top in snr_u_grid]
         for k in k_grid
@@ -91,10 +91,10 @@ def test_speech_activity(k_frames):
 def test_each_bands_values():
     clean, processed = signals.pair(2)
     slow = reference.Pair(clean, processed, 16_000)
-    traced = streamndr.trace(clean, processed, 16_000, delay=0, bands=True)
+    traced = streamndr.trace(clean, processed, 16_000, delay=0, gain_db=0, bands=True)
     streams.assert_close(traced, {"q": slow.q, "r2": slow.r2}, ["q", "r2"], tolerance=1e-3)
 
-    monitor = streamndr.Monitor(16_000, delay=0)
+    monitor = streamndr.Monitor(16_000, delay=0, gain_db=0)
     streams.run(monitor, clean, processed)
     expected = {"centre": reference.CENTRES, "q": slow.q[-1], "r2": slow.r2[-1]}
     streams.assert_close(monitor.bands(), expected, expected)

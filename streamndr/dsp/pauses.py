@@ -80,12 +80,8 @@ class Pauses(Cumulative):
         return 0.0, 0
 
     @compiled
-    def wait_afresh(self) -> None:
+    def _found(self, power_sum: float, frames: int) -> tuple[float, int]:
         self.waited = 0
         self.undecided.clear()
         self.stand_ins.clear()
-
-    @compiled
-    def _found(self, power_sum: float, frames: int) -> tuple[float, int]:
-        self.wait_afresh()
         return power_sum, frames

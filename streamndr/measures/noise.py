@@ -36,12 +36,6 @@ class PausePowers(Cumulative):
         for frame in range(self.frames - min(frames, _LATEST), self.frames):
             self.latest[frame % _LATEST] = power_sum / frames
 
-    @compiled
-    def clear(self) -> None:
-        self.frames, self.power_sum = 0, 0.0
-        for frame in range(_LATEST):
-            self.latest[frame] = 0
-
 
 class Noise(Family):
     judges_level = True
@@ -71,9 +65,6 @@ class Noise(Family):
     def _enter_frame(self) -> None:
         self.wide_band.analyse()
         clean, processed = self.wide_band.powers()
-        if not self.results.scored.frames:  # The summaries have started over.
-            self.powers.clear()
-            self.pauses.wait_afresh()
         power_sum, frames = self.pauses.step(self.frame.index, clean, processed, self.activity.speech)
         self.powers.add(power_sum, frames)
         timeline = self.frame.timeline  # What processed inserted is in no frame, and clean has no speech for it.

@@ -27,7 +27,7 @@ class WholePair:
     """Each family of the kernel, as the signals left it."""
     values: dict[str, float]
     """The summaries that are known so far."""
-    steady_delay: float | None = None
+    steady_delay: float | None
     """The delay, if it never changed and processed lacks none of the speech."""
 
     def __getitem__(self, name: str) -> float:

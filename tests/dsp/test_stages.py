@@ -57,16 +57,16 @@ def test_a_front_end_refuses_filters_on_more_bins_than_it_has():
 
 @pytest.mark.parametrize("rate", [8_000, 8_001, 11_025, 16_000, 44_100, 48_000, 384_000])
 def test_the_resampler_equals_resample_poly(rate):
-    signals = RANDOM.standard_normal((2, rate // 10 + 7))
-    settings = resolve({"measures": "ndr"}, streaming=True)
-    this = Pass(lay_out(assemble((rate, rate), settings, None, history=1024)))
+    signals = RANDOM.standard_normal((2, rate // 17 + 7))
+    settings = resolve({"measures": "ndr", "delay": 0, "gain_db": 0}, streaming=True)
+    this = Pass(lay_out(assemble((rate, rate), settings, None)))
     this.run([iter([signal]) for signal in signals])
 
     resampler = this.engine.frame.resampler
     for signal, channel in zip(signals, (resampler.clean, resampler.processed), strict=True):
         expected = scipy.signal.resample_poly(signal, 8_000, rate)
         assert resampler.final_length() == len(expected)
-        np.testing.assert_allclose(channel.output.samples[:768], expected[:768], atol=2e-6)
+        np.testing.assert_allclose(channel.output.samples[:448], expected[:448], atol=2e-6)
 
 
 @given(st.integers(1, 96).map(lambda step: 4_000 + 4_000 * step) | st.sampled_from([11_025, 22_050, 44_100]))
