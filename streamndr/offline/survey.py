@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 
-from streamndr.dsp.alignment.aligner import Aligner, is_from_waveforms
+from streamndr.dsp.alignment.aligner import Aligner
+from streamndr.dsp.alignment.legs import is_from_waveforms
 from streamndr.dsp.alignment.replay import Leg
 from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, zero_if_within_error
 from streamndr.dsp.alignment.waveforms import Sighting
@@ -38,7 +39,7 @@ def survey(pair: SignalPair, max_delay: float) -> list[Leg]:
     stretches: list[_Stretch] = []
 
     def collect() -> None:
-        for sighting, since in aligner.log.drain():
+        for sighting, since in aligner.legs.log.drain():
             if since is not None:
                 while stretches and stretches[-1].since >= since:  # It was measured again.
                     stretches.pop()

@@ -45,5 +45,13 @@ class Course(Struct):
         self.mend(hop)
 
     @compiled
+    def slope(self, hop: int, delay: float, per_hop: float) -> None:
+        """Say that the delay has been drifting since a hop that is past, and has now reached `delay`."""
+        for past in range(hop, self.known):
+            self.delays[past & (len(self.delays) - 1)] = delay - per_hop * (self.known - 1 - past)
+        self.onward = delay
+        self.mend(hop)
+
+    @compiled
     def mend(self, hop: int) -> None:
         self.mend_from = min(self.mend_from, hop)

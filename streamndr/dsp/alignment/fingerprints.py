@@ -22,6 +22,7 @@ NOTHING, ROOM_TONE, SPEECH = range(3)
 WORDS = 4
 _STRONG = 0.5  # Of the frame's RMS magnitude.
 _FEWEST_BITS = 32
+_TONE_BITS = 20  # A tone has no more, and would match itself at any lag.
 _HUM_BINS = 4
 _FAINT = 10 ** (-30 / 10)
 
@@ -57,13 +58,13 @@ class Fingerprints(Struct):
             at = WORDS * slot + word
             self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
             strong_bits += count_ones(strong[word])
-        self.strong_bits[slot], self.holds[slot] = strong_bits, holds
+        self.strong_bits[slot], self.holds[slot] = strong_bits, holds if strong_bits > _TONE_BITS else NOTHING
         self.clean_energy[slot], self.processed_energy[slot] = frame.clean_energy, frame.processed_energy
 
     @compiled
     def take_all_as_speech(self) -> None:
         for slot in range(len(self.holds)):
-            self.holds[slot] = SPEECH if self.clean_energy[slot] else NOTHING
+            self.holds[slot] = SPEECH if self.strong_bits[slot] > _TONE_BITS else NOTHING
 
     @compiled
     def slot(self, index: int) -> int:

@@ -15,6 +15,7 @@ MOST_DOUBT = 8.0
 """Doubt is counted in rewards, of which a perfect match earns about 1."""
 
 _BEYOND_CHANCE = 4.0
+_LEAK = 10 ** (-30 / 10)
 _TRANSPARENT = 0.6
 _LEAST_EXPECTED = 0.02
 _MEMORY = 64
@@ -37,6 +38,7 @@ class Search(Struct):
     processed_energy: float
     usual_reward: float
     """Running means over speech."""
+    loudest_gain: float
     doubt: float
     """How far the rewards have fallen short of half the usual."""
 
@@ -44,7 +46,7 @@ class Search(Struct):
         self.frame, self.prints = frame, Fingerprints(reach + LOOK_BACK)
         self.path = Path(self.prints, reach)
         self.oldest = self.explained = self.candidate = self.speech_frames = self.last_speech = 0
-        self.backing = self.clean_energy = self.processed_energy = 0.0
+        self.backing = self.loudest_gain = self.clean_energy = self.processed_energy = 0.0
         self.usual_reward, self.doubt = 0.3, MOST_DOUBT
 
     @compiled
@@ -60,7 +62,9 @@ class Search(Struct):
             self.speech_frames += 1
             self.clean_energy += (frame.clean_energy - self.clean_energy) / _MEMORY
             self.processed_energy += (frame.processed_energy + 1e-60 - self.processed_energy) / _MEMORY
-        if has_locked and (activity.speech or has_room_tone):
+        if not has_locked:
+            prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
+        elif activity.speech or has_room_tone:
             self._weigh(activity.speech)
         if self.doubt:
             self.path.step(now)
@@ -94,6 +98,12 @@ class Search(Struct):
     @compiled
     def accept_gain(self) -> None:
         self.prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
+        self.loudest_gain = max(self.loudest_gain, self.prints.gain)
+
+    @compiled
+    def was_on_a_leak(self) -> bool:
+        """Tell whether all that was followed so far was far fainter than what has now come, as crosstalk is."""
+        return _LEAK * self.processed_energy > self.loudest_gain * self.clean_energy
 
     @compiled
     def begin_again(self) -> None:
