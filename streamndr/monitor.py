@@ -66,7 +66,7 @@ class Monitor:
         if engine.is_finished:
             return np.empty(0, self.dtype)
         engine.frame.timeline.excuses_end = trim
-        readings = np.empty(engine.hops_due(0, 0) + math.ceil(abs(self.lead()) / HOP_SECONDS) + 2, self.dtype)
+        readings = np.empty(engine.last_rows(), self.dtype)
         if (count := finish(self.state, readings)) < 0:
             raise self._refusal(count, 0, 0)
         return readings[:count]

@@ -44,13 +44,11 @@ def test_no_module_imports_from_a_layer_above_it():
 
 
 def test_only_native_knows_llvm_and_numbas_internals():
-    knowing = {
-        name.parts[0]
-        for name, path in SOURCES.items()
-        for module in imports(path)
-        if module.startswith(("llvmlite", "numba.core"))
-    }
-    assert knowing == {"native"}
+    def knowing(*prefixes):
+        return {name.as_posix() for name, path in SOURCES.items() if any(m.startswith(prefixes) for m in imports(path))}
+
+    assert all(name.startswith("native/") for name in knowing("llvmlite"))
+    assert knowing("numba.core", "numba.misc", "numba._") == {"native/internals.py"}
 
 
 def packages_loaded_by(*arguments):

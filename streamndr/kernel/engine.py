@@ -1,5 +1,7 @@
 """One loop runs per hop. Every decision in it depends on the hop count, and none on where a push ended."""
 
+import math
+
 from streamndr.catalogue import MEASURES
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.course import NEVER, Course
@@ -71,6 +73,11 @@ class Engine(Struct):
         resampler = self.frame.resampler
         outputs = min(resampler.clean.outputs_with(more_clean), resampler.processed.outputs_with(more_processed))
         return max((outputs - FRAME) // HOP + 1 + self.walk.left_out - self.next_row, 0)
+
+    @compiled
+    def last_rows(self) -> int:
+        """Return the most rows that finishing can give."""
+        return self.hops_due(0, 0) + math.ceil(abs(self.lead(0, 0)) / HOP_SECONDS) + 2
 
     @compiled
     def hops_in(self, clean: int, processed: int) -> int:

@@ -69,7 +69,7 @@ def _facts(engine: Engine, speech_only: bool) -> tuple[float, ...]:
     speech = coverage.speech_frames
     return (
         timeline.delay,
-        float(timeline.locked),
+        1.0 if timeline.locked else 0.0,
         math.nan if not clean else 10 * math.log10(processed / clean) if processed else -math.inf,
         (HOP * frames + (FRAME - HOP if frames and not speech_only else 0)) / RATE,
         coverage.active_frames / all_frames if all_frames else math.nan,
