@@ -21,9 +21,9 @@ import scipy.stats
 
 import streamndr
 from streamndr.audio.wiener import WienerFilter
-from streamndr.live.alarms import HOLD_SECONDS, Alarms
+from streamndr.live.alarms import Alarms
 from streamndr.readings import in_speech
-from streamndr.report.limits import Limit
+from streamndr.report.limits import HOLD_SECONDS, Limit
 
 RATE, SECONDS, SNRS, LIMIT = 16_000, 30, (0, 5, 10, 20), 0.7
 

@@ -142,9 +142,9 @@ def test_processed_is_aligned_and_the_common_part_scored(change):
 def test_output_that_ends_early_is_refused_unless_trimmed(function, delay):
     clean, processed = signals.pair(5)
     late = signals.delayed(processed, RATE // 2)
-    function(clean, late[: -int(0.9 * RATE)], RATE, delay=delay)
+    function(clean, late[: -int(1.4 * RATE)], RATE, delay=delay)  # The delay explains half a second of it.
     with pytest.raises(ValueError, match="trim"):
-        function(clean, late[: -int(1.1 * RATE)], RATE, delay=delay)
+        function(clean, late[: -int(1.6 * RATE)], RATE, delay=delay)
 
 
 def test_trim_scores_the_common_part():
@@ -180,8 +180,8 @@ def test_a_monitors_summary_of_silent_clean_is_undefined(pair):
 def test_windowed_measures_forget_silence_and_a_passage_140_db_louder(earlier_gain):
     clean, processed = (samples * 1e-6 for samples in signals.pair(5))
     gain = np.where(np.arange(len(clean)) < RATE, earlier_gain, 1)
-    after = monitored(clean * gain, processed * gain, delay=0, measures="all")
-    never = monitored(clean, processed, delay=0, measures="all")
+    after = monitored(clean * gain, processed * gain, delay=0, gain_db=0, measures="all")
+    never = monitored(clean, processed, delay=0, gain_db=0, measures="all")
     one_window_later = 125 + 192 + 1
     for names, start in [
         (["ndr", "c_short", "esc", "snr", "msc", "csii_live"], one_window_later),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from streamndr.audio.samples import as_array
-from streamndr.offline.scoring import MAX_DELAY, Rate, score_pair, stoi_alone
+from streamndr.offline.scoring import Rate, score_pair, stoi_alone
 from streamndr.offline.signals import SignalLike, open_pair
 from streamndr.offline.threads import thread_pool
 from streamndr.options import Options, resolve, resolve_rates
@@ -41,7 +41,7 @@ def score_many(
     padding. A pair that cannot be scored has NaN for its values, and the reason in `error`. Rows have the
     attributes of `Scores` too, unless only STOI or ESTOI is asked for at a given delay, which is then faster.
     """
-    settings, rates = resolve(options, streaming=speech_only, max_delay=MAX_DELAY), resolve_rates(sample_rate)
+    settings, rates = resolve(options, streaming=speech_only), resolve_rates(sample_rate)
     cleans, processeds = _clips(clean, "clean"), _clips(processed, "processed")
     if len(cleans) != len(processeds):
         raise ValueError(f"clean has {len(cleans)} clips, but processed has {len(processeds)}.")
@@ -100,5 +100,7 @@ def _checked_lengths(lengths: ArrayLike, clips: list[Any]) -> list[int]:
 
 def _table(outcomes: Sequence[Outcome], kinds: dict[str, Any]) -> NDArray[np.void]:
     failed = tuple(math.nan if kind is float else 0 for kind in kinds.values())
-    rows = [(*failed, one) if isinstance(one, str) else (*map(one.get, kinds), "") for one in outcomes]
+    rows: list[tuple[Any, ...]] = [
+        (*failed, one) if isinstance(one, str) else (*map(one.get, kinds), "") for one in outcomes
+    ]
     return np.array(rows, [*kinds.items(), ("error", str, max([1, *(len(row[-1]) for row in rows)]))])

@@ -25,7 +25,6 @@ from streamndr.scores import Scores, mean_of_channels
 
 Rate = float | tuple[float, float]
 
-MAX_DELAY = 10.0
 _STOI, _ESTOI = (resolve({"measures": name, "delay": 0}, streaming=False) for name in ("stoi", "estoi"))
 
 
@@ -46,7 +45,7 @@ def score(
     processed signal that ends early. `speech_only` gives each measure's mean running value over the ready, active
     hops. A file with no header is in the `raw` format, such as "s16le". The other options are a monitor's.
     """
-    settings = resolve(options, streaming=speech_only, max_delay=MAX_DELAY)
+    settings = resolve(options, streaming=speech_only)
     pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
     return score_pair(pair, _as_recorded(settings, options, pair), trim=trim, speech_only=speech_only)
 
@@ -77,7 +76,7 @@ def trace(
     `bands` adds each band's `q` and `r2`. `thin` is given the readings some seconds at a time, and returns the rows
     to keep, so that hours of them need not fit in memory.
     """
-    settings = resolve(options, streaming=True, max_delay=MAX_DELAY)
+    settings = resolve(options, streaming=True)
     dtype = reading_dtype(settings.names, bands=bands)
     pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
     settings = _as_recorded(settings, options, pair)
@@ -120,7 +119,7 @@ def score_with_ndr_grid(
     **options: Unpack[Options],
 ) -> tuple[Scores, NDArray[np.float64]]:
     """Return `score`, and from the same spectra NDR for each K (down) and SNR_U (across)."""
-    settings = resolve(options, streaming=False, max_delay=MAX_DELAY)
+    settings = resolve(options, streaming=False)
     grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
     pair, channels, values = open_pair(clean, processed, sample_rate, channel, trim=trim), {}, []
     settings = _as_recorded(settings, options, pair)
