@@ -24,6 +24,8 @@ RELEASE_SECONDS = 2.0
 BLIP_SECONDS = 0.3
 """A pause this short, as between two phrases, does not restart the hold."""
 WORST_BANDS = 3
+BANDS_EVERY = 32
+"""Hops."""
 
 _WITHIN, _BROKEN, _NOT_JUDGED = range(3)
 
@@ -84,10 +86,11 @@ class Alarms:
         """End the alarms that are still sounding when the run does, and those that it ended too soon to raise."""
         return self._noted(alarm for watcher in self._watchers for alarm in watcher.finish(seconds))
 
-    def start_over(self) -> None:
-        """Forget the readings that have not raised an alarm, since they are about to be checked again."""
-        for watcher in self._watchers:
-            watcher.clear()
+    def check_again(self, readings: Readings) -> list[Alarm]:
+        """Check better readings, which have `q`, in place of the latest. Alarms that were raised stand."""
+        for reading in readings[::BANDS_EVERY]:
+            self.note_bands(reading, reading.copy)
+        return self._noted(alarm for watcher in self._watchers for alarm in watcher.check_again(readings))
 
     def _noted(self, alarms: Iterable[Alarm]) -> list[Alarm]:
         news = sorted(alarms, key=lambda alarm: alarm.ended or alarm.began)
@@ -106,10 +109,10 @@ class _Watcher:
         self._names_bands = limit.is_minimum and measure is not None and measure.band_field == "q"
         self._bands: list[tuple[float, NDArray[Any]]] = []
         """Each band's NDR at some of the readings that have yet to be checked, with their times."""
-        self._last_time = math.nan
-        self.clear()
+        self._last_ended = -math.inf
+        self._clear()
 
-    def clear(self) -> None:
+    def _clear(self) -> None:
         self.is_sounding = False
         self._broken_hops = self._within_hops = self._paused_hops = 0
         self._began = self._recovered = self._worst = math.nan
@@ -123,11 +126,15 @@ class _Watcher:
         if not len(readings):
             return
         values, times = readings[self._limit.name], readings["time"]
-        before, self._last_time = self._last_time, float(times[-1])
         is_broken = values < self._limit.bound if self._limit.is_minimum else values > self._limit.bound
         if self._broken_hops or np.any(is_broken):
-            yield from self._follow(values, times, judged(readings, self._limit.name), is_broken, before)
+            yield from self._follow(values, times, judged(readings, self._limit.name), is_broken)
         self._bands = [(time, q) for time, q in self._bands if time > times[-1]]
+
+    def check_again(self, readings: Readings) -> Iterator[Alarm]:
+        if len(readings) and not self.is_sounding:
+            self._clear()
+            yield from self.check(readings[readings["time"] > self._last_ended])
 
     def finish(self, seconds: float) -> Iterator[Alarm]:
         if not self.is_sounding and not self._within_hops and self._broken_hops > HOLD_AT_THE_END * self._hold:
@@ -135,7 +142,7 @@ class _Watcher:
             yield self.alarm()
         if self.is_sounding:
             yield self._end(seconds)
-        self.clear()
+        self._clear()
 
     def alarm(self) -> Alarm:
         worst_bands: tuple[float, ...] = ()
@@ -144,25 +151,23 @@ class _Watcher:
             worst_bands = tuple(np.asarray(CENTRES)[order[self._band_losses[order] > 0]].tolist())
         return Alarm(self._limit, self._began, self._worst, worst_bands, channel=self._channel)
 
-    def _follow(self, values: Any, times: Any, is_judged: Any, is_broken: Any, before: float) -> Iterator[Alarm]:
-        # Speech that processed dropped has no readings. It shows in the next one, which so stands for its length.
-        hops = np.fmax(np.rint(np.diff(times, prepend=before) / HOP_SECONDS), 1).astype(int)
+    def _follow(self, values: Any, times: Any, is_judged: Any, is_broken: Any) -> Iterator[Alarm]:
         known = ~(is_judged & np.isnan(values))  # An undefined value is no evidence either way.
         states = np.where(is_judged, np.where(is_broken, _BROKEN, _WITHIN), _NOT_JUDGED)[known]
-        values, times, hops = values[known], times[known], hops[known]
+        values, times = values[known], times[known]
         starts = np.flatnonzero(np.diff(states, prepend=-1)).tolist()
         for start, stop in zip(starts, [*starts[1:], len(states)], strict=False):
             if states[start] == _BROKEN:
-                yield from self._broken(times[start:stop], values[start:stop], hops[start:stop])
+                yield from self._broken(times[start:stop], values[start:stop])
             elif states[start] == _WITHIN:
                 yield from self._within(float(times[start]), stop - start)
             else:
                 self._pause(stop - start)
 
-    def _broken(self, times: NDArray[np.float64], values: NDArray[np.float64], hops: NDArray[Any]) -> Iterator[Alarm]:
+    def _broken(self, times: NDArray[np.float64], values: NDArray[np.float64]) -> Iterator[Alarm]:
         if not self._broken_hops:
-            self._began = float(times[0] - (hops[0] - 1) * HOP_SECONDS)
-        self._broken_hops += int(hops.sum())
+            self._began = float(times[0])
+        self._broken_hops += len(values)
         self._within_hops = self._paused_hops = 0
         extreme = np.fmin if self._limit.is_minimum else np.fmax
         self._worst = float(extreme.reduce(values, initial=self._worst))
@@ -183,17 +188,18 @@ class _Watcher:
         elif hops < self._broken_hops:  # A moment within the limit must not excuse what is mostly past it.
             self._broken_hops -= hops
         else:
-            self.clear()
+            self._clear()
 
     def _pause(self, hops: int) -> None:
         self._paused_hops += hops
         if not self.is_sounding and self._paused_hops * HOP_SECONDS > BLIP_SECONDS:
-            self.clear()
+            self._clear()
 
     def _end(self, seconds: float) -> Alarm:
         recovered = self._within_hops > 0
         alarm = dataclasses.replace(
             self.alarm(), ended=self._recovered if recovered else seconds, cut_short=not recovered
         )
-        self.clear()
+        self._clear()
+        self._last_ended = seconds
         return alarm

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamndr.audio.blocks import Block
-from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.live.alarms import Alarm, Alarms
-from streamndr.live.opening import Opening
-from streamndr.live.patient import LONGEST_PUSH, PatientMonitor
+from streamndr.live.hindsight import Hindsight
+from streamndr.live.patient import PatientMonitor
 from streamndr.live.rigs.companions import companions
 from streamndr.live.source import Source
 from streamndr.live.updates import Event
@@ -32,16 +31,14 @@ class Channel:
             self.dtype = np.dtype([(name, self.dtype[name]) for name in self.dtype.names or ()] + beside)
         self._delay = math.nan
         """The latest that was locked."""
-        settings = self.monitor.settings
-        self._opening = (
-            Opening(source.rates, options, settings) if alarms.has_limits and settings.delay is None else None
-        )
+        is_needed = alarms.has_limits and self.monitor.settings.delay is None
+        self._hindsight = Hindsight(self.monitor, options) if is_needed else None
 
     def push(self, block: Block) -> Readings:
-        if block.lost is not None:  # The silence that stands in for it is no fault of the chain.
-            self._opening = None
-        if self._opening:
-            self._opening.add(block)
+        if self._hindsight:
+            if (latest := self.monitor.latest()) is not None:
+                self._hindsight.keep_up_with(self.patient.origin + latest["time"], latest["delay"])
+            self._hindsight.add(block)
         for companion in self.companions.values():
             companion.push(block)
         return self._gather(self.patient.push(block.clean, block.processed, is_suspect=block.lost is not None))
@@ -49,36 +46,43 @@ class Channel:
     def finish(self, *, trim: bool) -> Readings:
         for companion in self.companions.values():
             companion.finish()
-        # A run that lacks too much has been refused already, unless another channel showed that it does not.
+        # An end that is too long to be scored as muted is refused, unless it turns out to follow a cut.
         return self._gather(self.patient.finish(trim=trim or self.missing() > LONGEST_MISSING))
 
     def reset(self) -> None:
         self.patient.reset()
         for companion in self.companions.values():
             companion.reset()
-        self._delay, self._opening = math.nan, None
+        if self._hindsight:
+            self._hindsight.reset()
+        self._delay = math.nan
 
     def events(self, readings: Readings) -> list[Event]:
         """Check the next readings."""
-        return [*self._steps(readings), *map(alarm_event, self._check(readings))] if len(readings) else []
+        if not len(readings):
+            return []
+        steps = self._steps(readings)
+        events = [
+            Event("inserted" if step > 0 else "skipped", float(readings["time"][index]), abs(step))
+            for index, step in steps.items()
+        ]
+        cuts = {index: -step for index, step in steps.items() if step < 0}
+        news, checked = [], 0
+        for index, better in self._hindsight.review(readings, cuts) if self._hindsight else ():
+            news += self.alarms.check(readings[checked:index]) + self.alarms.check_again(better)
+            checked = index
+        return [*events, *map(_as_event, news + self.alarms.check(readings[checked:]))]
+
+    def end_alarms(self, seconds: float) -> list[Event]:
+        better = self._hindsight.finish() if self._hindsight else ()
+        news = [alarm for readings in better for alarm in self.alarms.check_again(readings)]
+        return [*map(_as_event, news + self.alarms.finish(seconds))]
 
     def missing(self) -> float:
         """Return the seconds that processed lacks at its end, beyond those which its delay explains."""
         latest = self.monitor.latest()
         delay = (self.monitor.settings.delay or 0.0) if latest is None else float(latest["delay"])
-        return self.patient.lead() - max(delay, 0)
-
-    def _check(self, readings: Readings) -> list[Alarm]:
-        if not (opening := self._opening) or (end := opening.end_in(readings)) is None:
-            return self.alarms.check(readings)
-        self._opening = None
-        news = self.alarms.check(readings[:end])
-        if not (self.alarms.past or self.alarms.sounding) and (again := opening.rescored(readings[end])) is not None:
-            self.alarms.start_over()
-            for reading in again[:: round(LONGEST_PUSH / HOP_SECONDS)]:
-                self.alarms.note_bands(reading, reading.copy)
-            news += self.alarms.check(again)
-        return news + self.alarms.check(readings[end:])
+        return self.patient.shortfall() + min(delay, 0)
 
     def _gather(self, pushes: Iterable[Readings]) -> Readings:
         parts = []
@@ -97,22 +101,16 @@ class Channel:
             companion.fill_in(readings)
         return readings
 
-    def _steps(self, readings: Readings) -> list[Event]:
-        delays = readings["delay"][readings["locked"]]
-        if not len(delays):
-            return []
-        before, self._delay = self._delay, float(delays[-1])
-        if delays.max() - delays.min() + abs(delays[0] - before) < NOTABLE_STEP:
-            return []
-        steps, times = np.diff(delays, prepend=before), readings["time"][readings["locked"]]
-        notable = np.abs(steps) >= NOTABLE_STEP
-        return [
-            Event("inserted" if step > 0 else "skipped", time, abs(step))
-            for time, step in zip(times[notable].tolist(), steps[notable].tolist(), strict=True)
-        ]
+    def _steps(self, readings: Readings) -> dict[int, float]:
+        """Return each notable step in the delay, by the index of the first reading after it."""
+        locked = np.flatnonzero(readings["locked"])
+        delays = np.concatenate([[self._delay], readings["delay"][locked]])
+        self._delay, steps = float(delays[-1]), delays[1:] - delays[:-1]
+        is_notable = np.abs(steps) >= NOTABLE_STEP
+        return dict(zip(locked[is_notable].tolist(), steps[is_notable].tolist(), strict=True))
 
 
-def alarm_event(alarm: Alarm) -> Event:
+def _as_event(alarm: Alarm) -> Event:
     if alarm.ended is None:
         return Event("alarm", alarm.began, alarm=alarm)
     return Event("alarm_end", alarm.ended, alarm=alarm)

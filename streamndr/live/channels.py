@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamndr.audio.blocks import Block, Samples
 from streamndr.audio.samples import SILENT_CHANNEL, mono
 from streamndr.live.alarms import Alarms
-from streamndr.live.channel import Channel, alarm_event
+from streamndr.live.channel import Channel
 from streamndr.live.source import Source
 from streamndr.live.updates import Event
 from streamndr.options import Options
@@ -62,7 +62,7 @@ class Channels:
         return self._merge(rest, is_last=True)
 
     def end_alarms(self, seconds: float) -> list[Event]:
-        return [alarm_event(alarm) for channel in self.each.values() for alarm in channel.alarms.finish(seconds)]
+        return [event for channel in self.each.values() for event in channel.end_alarms(seconds)]
 
     def lead(self) -> float:
         """Return the seconds of clean that every channel has waiting, or of processed if negative."""

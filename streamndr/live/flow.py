@@ -29,6 +29,8 @@ class Flow:
         self._began = time.monotonic()
         self._waiting_since: float | None = None
         self._last_loss = -math.inf
+        self.has_processed_ended = False
+        """And clean has gone on."""
         self.lost_seconds, self.dropouts = 0.0, 0
         self.events: list[Event] = []
         """Those that have yet to be handed on."""
@@ -42,6 +44,11 @@ class Flow:
     def has_cut(self) -> bool:
         """The duration has cut a stream short."""
         return not self._room(0) or not self._room(1)
+
+    @property
+    def waited(self) -> float:
+        """The seconds for which the source has given nothing."""
+        return 0.0 if self._waiting_since is None else time.monotonic() - self._waiting_since
 
     @property
     def started(self) -> datetime | None:
@@ -65,7 +72,7 @@ class Flow:
                 time.sleep(max(early, 0))
 
     def end_stall(self) -> None:
-        if self._waiting_since is not None and (waited := time.monotonic() - self._waiting_since) > NOTABLE_STALL:
+        if (waited := self.waited) > NOTABLE_STALL:
             self.events.append(Event("stall", self.seconds, waited))
         self._waiting_since = None
 
@@ -85,6 +92,7 @@ class Flow:
         return Block(*streams, block.lost, block.is_tail)
 
     def _count(self, block: Block) -> None:
+        self.has_processed_ended |= block.is_tail and len(block.clean) > 0
         if len(block.clean) or len(block.processed):
             self.end_stall()
         elif self._waiting_since is None and any(self._counts):

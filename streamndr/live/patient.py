@@ -24,7 +24,7 @@ class PatientMonitor:
         self._rates = rates
         self._queues = SampleQueue(), SampleQueue()
         self._taken = [0, 0]
-        self._origin = 0.0
+        self.origin = 0.0
         """The time at which the monitor last began."""
         self._gaps: tuple[deque[range], deque[range]] = deque(), deque()
         """For each stream, the samples among which audio was lost and that have yet to be pushed."""
@@ -42,13 +42,13 @@ class PatientMonitor:
             queue.put(samples)
             if is_suspect and len(samples):
                 self._gaps[stream].append(range(start, start + len(samples)))
-            if (before_origin := round(self._origin * self._rates[stream]) - self._taken[stream]) > 0:
+            if (before_origin := round(self.origin * self._rates[stream]) - self._taken[stream]) > 0:
                 self._take(stream, min(before_origin, len(queue)))
         while any(counts := self._due(LONGEST_LEAD)):
             yield self._push(counts)
 
     def finish(self, *, trim: bool) -> Iterator[Readings]:
-        """Give the monitor what it can hold of the rest, by which it tells how much of the end is missing."""
+        """Give the monitor what it can hold of the rest, in which it may yet find a cut."""
         while any(counts := self._due(LONGEST_LEAD + self.monitor.settings.max_delay)):
             yield self._push(counts)
         yield self._timed(self.monitor.finish(trim=trim))
@@ -58,10 +58,15 @@ class PatientMonitor:
         clean, processed = self._held()
         return self.monitor.lead() + clean - processed
 
+    def shortfall(self) -> float:
+        """Return how many seconds more of clean have come than of processed."""
+        clean, processed = self._held()
+        return clean + self._taken[0] / self._rates[0] - processed - self._taken[1] / self._rates[1]
+
     def reset(self) -> None:
         """Begin again, at the same moment in both streams. The readings' `time` goes on."""
         self.monitor.reset()
-        self._origin = max(taken / rate for taken, rate in zip(self._taken, self._rates, strict=True))
+        self.origin = max(taken / rate for taken, rate in zip(self._taken, self._rates, strict=True))
 
     def _held(self) -> list[float]:
         return [len(queue) / rate for queue, rate in zip(self._queues, self._rates, strict=True)]
@@ -97,6 +102,6 @@ class PatientMonitor:
         return self._timed(readings)
 
     def _timed(self, readings: Readings) -> Readings:
-        if self._origin:
-            readings["time"] += self._origin
+        if self.origin:
+            readings["time"] += self.origin
         return readings

@@ -108,11 +108,16 @@ class Session(Controls):
             except (ValueError, TypeError, OSError) as error:
                 failure = error  # It is raised once the readings up to it are out.
             self._flow.end_stall()
-            last = self._channels.finish(trim=self._is_cut or failure is not None)
+            last = self._channels.finish(trim=self._trim or self._is_cut or failure is not None)
             last.events.extend(self.end_alarms())
             yield self._update(*self._channels.split(Block()), last)
         if failure:
             raise failure
+        if not self._trim and not self._is_cut and (missing := self._channels.missing()) > LONGEST_MISSING:
+            raise ValueError(
+                f"The processed audio ended at {self.seconds - missing:.1f} s, over {LONGEST_MISSING:g} s before "
+                "the clean audio. If that is expected, give --trim."
+            )
 
     def close(self) -> None:
         """Let go of the files and devices."""
@@ -135,7 +140,7 @@ class Session(Controls):
     @property
     def _is_cut(self) -> bool:
         """The end is the user's choice, so nothing that follows it is missing."""
-        return self._trim or self._stopped or self._flow.has_cut
+        return (self._stopped or self._flow.has_cut) and not self._flow.has_processed_ended
 
     def _steps(self, step: float | None) -> Iterator[Update]:
         channels = self._channels
@@ -145,17 +150,14 @@ class Session(Controls):
             self._apply_controls()
             if self._stopped or (block.is_tail and self._has_outrun(block)):
                 break
-        if not self._is_cut and channels.missing() > LONGEST_MISSING:
-            raise ValueError(
-                f"The processed audio ended at {max(self.seconds - max(channels.leads()), 0):.1f} s, over "
-                f"{LONGEST_MISSING:g} s before the clean audio. If that is expected, give --trim."
-            )
 
     def _has_outrun(self, tail: Block) -> bool:
-        """Tell whether the longer stream has passed the end of the other, allowing for the delay."""
-        if len(tail.clean):
-            return self._channels.missing() > LONGEST_MISSING
-        return bool(len(tail.processed)) and max(self._channels.leads()) < -TICK
+        """Tell whether the longer stream has gone as far past the end of the other as can matter."""
+        if not self._flow.has_processed_ended:
+            return bool(len(tail.processed)) and max(self._channels.leads()) < -TICK
+        # Processed may end early because it dropped something, which shows only in the clean that follows.
+        longest_cut = 0 if self._flow.waited > LONGEST_MISSING else self.setup.settings.max_delay
+        return self._channels.missing() > longest_cut + LONGEST_MISSING
 
     def _update(self, whole: Block, parts: Mapping[int, Block], scored: Scored) -> Update:
         flow, channels, rig = self._flow, self._channels, self.source.rig

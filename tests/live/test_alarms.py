@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import numpy.lib.recfunctions
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,7 +120,11 @@ def test_a_third_of_the_hold_is_enough_if_the_run_ends_with_the_limit_broken(end
     assert len(news(readings((1, 0.9), *ending))) == count
 
 
-@pytest.mark.parametrize(("after", "count"), [(0.1, 2), (0.9, 0)])
-def test_audio_without_readings_counts_for_as_much_as_the_next_one_shows(after, count):
-    rows = readings((4, 0.9), (0.1, after), (3, 0.9))
-    assert len(news(np.delete(rows, slice(250, 500)), cuts=[250])) == count
+def test_readings_that_are_checked_again_raise_no_alarm_twice():
+    rows = readings((1, 0.1), (3, 0.9))
+    rows = numpy.lib.recfunctions.append_fields(rows, "q", rows["ndr"], usemask=False)
+    alarms = Alarms([LIMIT], 0.7)
+    assert len(alarms.check(rows[:150])) == 1
+    assert alarms.check_again(rows[:150]) == []
+    assert len(alarms.check(rows[150:])) == 1
+    assert alarms.check_again(rows) == []

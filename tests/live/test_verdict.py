@@ -1,5 +1,7 @@
 """No bad chain passes, and no good one fails."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -51,7 +53,7 @@ def test_a_mute_that_keeps_the_monitor_from_locking_raises_an_alarm(run, seconds
 def test_a_muted_opening_is_found_after_a_long_silence_and_among_bad_samples(run):
     clean, processed = (np.pad(stream, (60 * RATE, 0)) for stream in (CLEAN, signals.mute(GOOD, RATE, 0, 2)))
     processed[59 * RATE] = np.nan
-    [alarm] = run(processed, clean, max={"lost": 0.2}).alarms
+    [alarm] = run(processed, clean, min={"ndr": 0.7}).alarms
     assert 60 < alarm.began < 62
 
 
@@ -69,9 +71,39 @@ def test_damage_that_never_outlasts_the_hold_fails_by_its_summary(run):
     assert closing_lines(session)[-1] == reason
 
 
-def test_speech_that_was_cut_out_raises_an_alarm_as_if_it_was_muted(run):
-    [alarm] = run(np.delete(GOOD, slice(5 * RATE, 8 * RATE)), min={"ndr": 0.7}).alarms
-    assert 4.9 < alarm.began < 8
+@pytest.mark.parametrize("step", [None, 0.1])
+@pytest.mark.parametrize("gain", [1, 0.1])
+def test_speech_that_was_cut_out_raises_the_alarm_that_a_mute_does(run, step, gain):
+    [muted] = run(gain * signals.mute(GOOD, RATE, 5, 8), min={"ndr": 0.7}).alarms
+    [cut] = run(gain * np.delete(GOOD, slice(5 * RATE, 8 * RATE)), min={"ndr": 0.7}, step=step).alarms
+    assert (cut.began, cut.ended, cut.worst) == pytest.approx((muted.began, muted.ended, muted.worst), abs=0.1)
+
+
+def test_a_cut_just_before_the_end_raises_an_alarm(run):
+    [alarm] = run(np.delete(GOOD, slice(8 * RATE, 11 * RATE)), min={"ndr": 0.7}).alarms
+    assert 8 < alarm.began < 10
+
+
+def test_a_cut_is_judged_when_the_delay_has_grown_past_the_search(run):
+    clean = signals.speech(24)
+    processed = np.concatenate([np.pad(part, (0, 2 * RATE)) for part in np.split(clean, [48_000, 96_000, 144_000])])
+    session = run(np.delete(processed, slice(26 * RATE, 28 * RATE + 8000)), clean, min={"ndr": 0.7}, max_delay=3)
+    assert 20 < session.alarms[-1].began < 22.5
+
+
+def test_pauses_that_were_cut_out_raise_nothing(run):
+    room = signals.noise(3 * RATE, level_db=-65)
+    clean = np.concatenate([CLEAN[: 7 * RATE], room, CLEAN[7 * RATE :]])
+    session = run(np.delete(clean, slice(7 * RATE + 4000, 10 * RATE - 4000)), clean)
+    assert (session.passed, session.summary().skipped) == (True, pytest.approx(2.5, abs=0.05))
+
+
+def test_hindsight_keeps_no_more_audio_in_a_long_run():
+    tracemalloc.start()
+    with streamndr.watch(signals.SPEECH_FILE, enhancer=abs, block_size=4000, loop=True, duration=120, **LIMITS) as rig:
+        sizes = [tracemalloc.get_traced_memory()[0] for update in rig.updates() if update.seconds in (40, 120)]
+    tracemalloc.stop()
+    assert sizes[1] - sizes[0] < 3e6
 
 
 def test_a_limit_on_noise_applies_in_a_pause(run):

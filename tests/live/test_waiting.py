@@ -130,6 +130,14 @@ def test_a_pipe_that_is_held_open_after_clean_has_ended_is_not_waited_for(tmp_pa
 
 
 @pytest.mark.posix
+def test_clean_that_is_held_open_does_not_hide_that_processed_has_ended(tmp_path, held_open):
+    (tmp_path / "processed").write_bytes(CLEAN[: 3 * RATE].tobytes())
+    [pipe] = through_fifos(tmp_path, CLEAN[: 5 * RATE].tobytes(), closing=held_open)
+    with pytest.raises(ValueError, match=r"ended at 3\.0 s"):
+        watched(pipe, tmp_path / "processed", **RAW)
+
+
+@pytest.mark.posix
 def test_a_writer_may_pause_both_pipes(tmp_path, held_open):
     paths = through_fifos(tmp_path, CLEAN[: 3 * RATE].tobytes(), CLEAN[: 3 * RATE - 4000].tobytes(), closing=held_open)
     with streamndr.watch(*paths, **RAW) as session:

@@ -7,7 +7,7 @@ import soundfile
 import streamndr
 from streamndr.audio.raw_formats import RAW_FORMATS
 from tests import enhancers, signals
-from tests.live.watching import assert_same, monitored, through_fifos, watched
+from tests.live.watching import assert_same, finished, monitored, through_fifos, watched
 
 CLEAN, PROCESSED = (samples.astype(np.float32) for samples in signals.pair(5))
 LATE = signals.delayed(PROCESSED, 4000).astype(np.float32)
@@ -59,6 +59,17 @@ def test_processed_that_ends_early_is_an_error_after_its_readings_unless_trimmed
         readings.extend(streamndr.watch(*paths))
     assert readings[-1]["time"] == pytest.approx(3, abs=0.01)
     assert len(watched(*paths, trim=True)) == len(readings)
+
+
+def test_a_duration_does_not_excuse_processed_that_ended_long_before_it(write):
+    with pytest.raises(ValueError, match=r"ended at 2\.0 s"):
+        watched(write("a.wav", CLEAN), write("b.wav", PROCESSED[:32_000]), duration=4)
+
+
+@pytest.mark.parametrize(("missing", "trim", "skipped"), [(0.3, False, 0), (0.85, False, 0.5), (0.85, True, 0)])
+def test_the_end_is_excused_for_the_delay_and_a_tenth_of_a_second(write, missing, trim, skipped):
+    session = finished(write("a.wav", CLEAN), write("b.wav", LATE[: -round(missing * 16_000)]), trim=trim)[0]
+    assert session.summary().skipped == pytest.approx(skipped, abs=0.03)
 
 
 def test_processed_may_go_on_long_after_clean(write):
