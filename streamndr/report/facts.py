@@ -11,7 +11,8 @@ _CHANNELS_DIFFER = 0.01  # Of a measure's range.
 
 def facts(scores: Scores, *, speech_only: bool = False) -> list[str]:
     """Return a short phrase for each fact, to be joined with commas."""
-    phrases = [f"delay {1000 * scores.delay:z.1f} ms" if scores.locked else "no lock"]
+    has_delay = any(part.locked for part in (scores, *scores.channels.values()))
+    phrases = [f"delay {1000 * scores.delay:z.1f} ms" if has_delay else "no lock"]
     if not math.isnan(scores.level_db):
         phrases.append(f"level {scores.level_db:+z.1f} dB" if math.isfinite(scores.level_db) else "output muted")
     if scores.gain_db:

@@ -90,13 +90,16 @@ def _unaligned(scores: Scores, _: Scoring) -> str | None:
 def _dropped(scores: Scores, _: Scoring) -> str | None:
     if not _is_much(scores.skipped, scores):
         return None
-    return f"{scores.skipped:.1f} s of clean is missing from processed. The speech in it is scored as muted."
+    return (
+        f"{scores.skipped:.1f} s of clean is missing from processed. "
+        "Speech that was cut out, and not just time-stretched, is scored as muted."
+    )
 
 
 def _inserted(scores: Scores, _: Scoring) -> str | None:
     if not _is_much(scores.inserted, scores):
         return None
-    return f"Processed has {scores.inserted:.1f} s inserted, such as stalls or concealment, that clean does not have."
+    return f"Processed has {scores.inserted:.1f} s inserted, such as stalls, concealment or time-stretching."
 
 
 def _is_much(seconds: float, scores: Scores) -> bool:

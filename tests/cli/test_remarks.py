@@ -77,6 +77,7 @@ def test_a_channel_that_differs_is_named_and_shown():
     one_dead, alike = mean_of_channels({0: FINE, 1: dead}), mean_of_channels({0: FINE, 1: FINE})
     assert remarks(one_dead, resolve({}, streaming=False)) == ["Channel 2: Processed is silent."]
     assert [line.split() for line in channel_lines(one_dead)] == [["channel", "ndr"], ["1", "0.980"], ["2", "0.000"]]
+    assert facts(one_dead)[0] == "delay 20.0 ms"
     assert channel_lines(alike) == channel_lines(FINE) == []
 
 

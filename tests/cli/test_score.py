@@ -61,7 +61,9 @@ def test_stereo_is_a_pair_and_channels_count_from_1(pair, clean):
         ([mono, stereo, "--channel", 1], 1),
         ([mono, stereo, "--channel", 2], 0.6247),
     ):
-        assert commands.run("score", *words, "--format", "json").json()["ndr"] == pytest.approx(ndr, abs=1e-4)
+        assert commands.run("score", *words, "--gain-db=0", "--format=json").json()["ndr"] == pytest.approx(
+            ndr, abs=1e-4
+        )
     assert "2 channels" in commands.refusal("score", mono, stereo, "--channel", 3)
 
 

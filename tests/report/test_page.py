@@ -154,6 +154,17 @@ def test_a_scores_worst_moment_is_its_damage_lined_up_with_clean(tmp_path):
     np.testing.assert_allclose(processed, signals.mute(clean, RATE, 9 - start, 10.5 - start), atol=0.02)
 
 
+def test_words_that_were_cut_out_are_a_moment_and_missing_from_its_processed_side(tmp_path):
+    clean = signals.speech(14)
+    cut = np.delete(clean, np.s_[6 * RATE : 8 * RATE])
+    files = signals.write(tmp_path / "a.wav", clean), signals.write(tmp_path / "b.wav", cut)
+    commands.run("score", *files, "--report", tmp_path / "a.html")
+    page = Page(tmp_path / "a.html")
+    start, stop = page.spans()[0]
+    assert start < 6 < 8 < stop
+    assert np.subtract(*map(len, page.sounds()[0])) == pytest.approx(2 * RATE, abs=0.01 * RATE)
+
+
 def test_a_flawless_measure_gives_a_moment_only_if_no_other_does(tmp_path):
     flawless = report(write_log(tmp_path / "a.jsonl", HOPS, c_short=1.0))
     flawed = report(write_log(tmp_path / "a.jsonl", HOPS, c_short=lambda time: 1 - 0.5 * (12 < time < 13)))

@@ -37,6 +37,10 @@ class Excerpt:
     gain_db: float
     reference: str
 
+    @property
+    def seconds(self) -> list[float]:
+        return [len(samples) / rate for samples, rate in zip(self.sides, self.rates, strict=True)]
+
 
 @dataclass(frozen=True)
 class Side:
@@ -45,6 +49,8 @@ class Side:
     """A data URI."""
     outline: str
     """The waveform, as the points of a polygon in a box of 1000 by 200."""
+    share: float
+    """Of the longer side's length. Where audio was dropped or inserted, the two differ."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +101,8 @@ def players(chosen: Sequence[Excerpt]) -> list[Player]:
     for excerpt, encoded in zip(chosen, audio, strict=True):
         names = "Clean" if excerpt.reference == "clean" else "Input", "Processed"
         sides = [
-            Side(name, _data_uri(kind, data), _outline(samples / _peak(excerpt)))
-            for name, data, samples in zip(names, encoded, excerpt.sides, strict=True)
+            Side(name, _data_uri(kind, data), _outline(samples / _peak(excerpt)), seconds / max(excerpt.seconds))
+            for name, data, samples, seconds in zip(names, encoded, excerpt.sides, excerpt.seconds, strict=True)
         ]
         made.append(Player(sides, _map(excerpt), is_lossless))
     return made
@@ -144,7 +150,7 @@ def _map(excerpt: Excerpt) -> str | None:
         return None
     builder = TimelineBuilder(_OUTLINE_POINTS)
     builder.add(as_fields(readings))
-    seconds = len(excerpt.sides[0]) / excerpt.rates[0]
+    seconds = excerpt.seconds[0]
     timeline = builder.finish(seconds)
     # A reading describes the window that ends at it, so each pixel takes the one half a window later.
     times = np.linspace(0, seconds, _OUTLINE_POINTS) + _MAP_FRAMES / 2 * HOP_SECONDS

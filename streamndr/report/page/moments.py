@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _BEFORE, _AFTER = 3.0, 1.0  # A reading describes what came before it.
 _LEAST_HOLE = 0.1
-_NEARLY_BEST = 0.02
+_STANDS_OUT = 0.02  # Of a measure's range, from its mean.
 
 
 def badness(measure: Measure, values: Any) -> Any:
@@ -60,8 +60,9 @@ def worst_moments(timeline: Timeline, names: Sequence[str], clock: Clock, count:
             yield from free(column, _BEFORE, f"{measure.label} {reading(measure, values[column])}")
 
     names = [name for name in names if name in timeline.worst]
-    flawed = list(islice(in_turns([holes(), *(worst_by(name, _NEARLY_BEST) for name in names)]), count))
-    # Flawless audio still gets one moment, to be heard as flawless.
+    queues = [worst_by(name, badness(describe(name), timeline.means[name]) + _STANDS_OUT) for name in names]
+    flawed = list(islice(in_turns([*queues, holes()]), count))
+    # Where nothing stands out there is still one moment, to hear what all of it is like.
     return flawed or list(islice(in_turns(worst_by(name, -np.inf) for name in names), 1))
 
 

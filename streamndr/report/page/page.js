@@ -8,10 +8,10 @@ let playing = null;
 function play(side, share) {
   const audio = side.querySelector("audio");
   const isSwitch = playing && !playing.paused && playing.closest("article") === side.closest("article");
-  const from = share ?? (isSwitch ? playing.currentTime / playing.duration || 0 : 0);
+  const place = isSwitch ? playing.currentTime : 0;
   playing?.pause();
   playing = audio;
-  const seek = () => (audio.currentTime = from * audio.duration);
+  const seek = () => (audio.currentTime = share === undefined ? place : share * audio.duration);
   if (audio.readyState) seek();
   else audio.addEventListener("loadedmetadata", seek, { once: true });
   audio.play().catch((error) => {
