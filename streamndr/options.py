@@ -17,8 +17,6 @@ LONGEST_WINDOW = 4_096
 LONGEST_DELAY = 60.0
 LONGEST_MISSING = 1.0
 """Seconds of clean that processed may lack. More suggests an enhancer that crashed."""
-HOLD_SECONDS = 0.7
-"""How long speech must break a limit to raise an alarm. It is longer than the false dips at the edges of a pause."""
 _PAPER = {"k_frames": 192, "l_frames": 192, "snr_u_db": 4.0}
 
 

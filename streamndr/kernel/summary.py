@@ -56,7 +56,8 @@ def _is_heard(engine: Engine) -> bool:
 
 @compiled
 def _summary(results: Results, slot: int, speech_only: bool) -> float:
-    return results.speech.mean(slot) if speech_only and not _IN_PAUSES >> slot & 1 else results.summary(slot)
+    is_over_speech = (speech_only or results.needs_trust) and not _IN_PAUSES >> slot & 1
+    return results.speech.mean(slot) if is_over_speech else results.summary(slot)
 
 
 @compiled
@@ -67,6 +68,7 @@ def _facts(engine: Engine, speech_only: bool) -> tuple[float, ...]:
     tally = results.speech if speech_only else scored
     frames, clean, processed, all_frames = tally.frames, tally.clean_energy, tally.processed_energy, scored.frames
     speech = coverage.speech_frames
+    covered = coverage.in_speech_summary if speech_only or results.needs_trust else coverage.in_summary
     return (
         timeline.delay,
         1.0 if timeline.locked else 0.0,
@@ -76,6 +78,6 @@ def _facts(engine: Engine, speech_only: bool) -> tuple[float, ...]:
         float(timeline.clean.bad_samples + timeline.processed.bad_samples),
         walk.dropped + walk.dropped_at_end,
         walk.inserted,
-        (coverage.in_speech_summary if speech_only else coverage.in_summary) / speech if speech else math.nan,
+        covered / speech if speech else math.nan,
         frame.gain_db(),
     )

@@ -92,11 +92,13 @@ class Results(Struct):
     speech: Tally
     """The running values of the frames that were ready and active, and the energy of those that were speech."""
     coverage: Coverage
+    needs_trust: bool
+    """Only ready and active readings count, in every summary."""
 
     def __init__(self) -> None:
         self.values = np.full(VALUES, np.nan)
         self.scored, self.speech = Tally(), Tally()
-        self.coverage = Coverage()
+        self.coverage, self.needs_trust = Coverage(), False
 
     @compiled
     def summary(self, slot: int) -> float:

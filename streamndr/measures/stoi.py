@@ -110,7 +110,7 @@ class LiveStoi(StoiFamily):
         stop = self.resample(False)
         if not self.frame.age:
             self.segments.restart()
-            self.start = -(-max(stop, 0) // HOP) * HOP
+            self.start = -(-stop // HOP) * HOP if self.frame.index else 0
         self._score_until(stop)
         self.results.report(_STOI_LIVE, self.plain_mean.close_frame(self.frame.age))
         self.results.report(_ESTOI_LIVE, self.extended_mean.close_frame(self.frame.age))

@@ -6,7 +6,7 @@ from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.legs import ENVELOPE_ERROR, Legs, is_from_waveforms
 from streamndr.dsp.alignment.path import reward
 from streamndr.dsp.alignment.probe import LOOK_BACK, Probe
-from streamndr.dsp.alignment.search import Search
+from streamndr.dsp.alignment.search import LEAK, MOST_DOUBT, Search
 from streamndr.dsp.alignment.walk import Walk
 from streamndr.dsp.alignment.waveforms import MANY_FRAMES, NOTHING, Sighting, WaveformSearch
 from streamndr.dsp.frame import HOP_SECONDS, Frame
@@ -14,10 +14,13 @@ from streamndr.dsp.timeline import JUMP
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.plugins import Plugin
 
-_SPEECH_TO_LOCK = 40  # Frames. Before that, crosstalk may be all that has come through.
+_SPEECH_TO_LOCK, _SPEECH_TO_LOCK_FAINT = 8, 64  # Frames. What is faint may be crosstalk, ahead of the real output.
 _GAIN_TO_PROBE, _GAIN_TO_TRUST = 0.15, 6.0  # What the path must earn, with the waveforms' word and without.
 _NEAR, _CAUTION = 40, 0.08  # Past so many hops there are so many lags that one may match by chance.
 _ROOM_HOPS = 3  # How far reverberation can hold the path back.
+_NEAREST_ECHO = 2.5e-3  # Seconds.
+_ECHOLESS = 0.9  # No chain with a strong echo earns this much a frame.
+_FARTHEST_ECHO = 9  # Hops.
 _FRAMES_PER_LOOK = 32
 _MOST_TRUST = 16
 _PATIENCE = round(3 / HOP_SECONDS)
@@ -67,7 +70,7 @@ class Aligner(Plugin):
         search.step(self.activity, legs.has_begun)
         if not search.doubt:
             self.probed_gain, self.unmatched = 0.0, 0
-        elif search.speech_frames >= _SPEECH_TO_LOCK:
+        elif search.speech_frames >= (_SPEECH_TO_LOCK if search.prints.gain > LEAK else _SPEECH_TO_LOCK_FAINT):
             self._consult_path()
         if legs.has_begun and self.activity.speech and not legs.has_stepped:
             self._watch()
@@ -79,7 +82,7 @@ class Aligner(Plugin):
         """With nothing more to wait for, use all the speech that is still in memory."""
         if not self.legs.has_begun:
             self._try_the_best_lags()
-        elif not (self.trust or self.legs.has_stepped):
+        elif not self.legs.has_stepped and (not self.trust or self.search.speech_frames < 4 * _FRAMES_PER_LOOK):
             self._look_for_direct_sound(self.frame.index - 1)
 
     @compiled
@@ -102,7 +105,7 @@ class Aligner(Plugin):
         ):
             first = search.first_frame_at(round(hops) or lag, now)
             # A frame takes a new delay for its last quarter, so the step falls in the middle of the next one.
-            self._begin_leg(sighting, 0 if search.was_on_a_leak() else legs.hop_of(first - 1), now - max(lag, 0))
+            self._step(sighting, first - 1, now - max(lag, 0))
         else:
             self._confirm(leap)
             if not (self.trust or is_from_waveforms(sighting)):
@@ -133,7 +136,7 @@ class Aligner(Plugin):
         self.unmatched += search.doubt > 0
         if self.unmatched == _PATIENCE:
             legs.lose_lock()
-        if legs.speech_frames % _FRAMES_PER_LOOK == 0 and search.doubt < 1:
+        if legs.speech_frames % _FRAMES_PER_LOOK == 0 and search.doubt < MOST_DOUBT / 2:
             self._look_without_waveform()
         if frame.index % 2 == 0 or legs.has_stepped:
             return
@@ -162,21 +165,35 @@ class Aligner(Plugin):
         is_seen_twice = abs(sighting.delay - self.stray_delay) < JUMP / 4 + 2 * sighting.error
         if not (is_seen_twice or (waveforms.is_sure and self.trust and abs(change) > JUMP)):
             self.stray_time, self.stray_delay = sighting.time, sighting.delay
-        elif not self.trust or (waveforms.shows_zero and change < -JUMP):  # The same leg, better measured.
+        elif not self.trust:  # The same leg, better measured.
             self._begin_leg(sighting, legs.start, frame.index)
         elif abs(change) > JUMP:
             since = (last_time + (self.stray_time if is_seen_twice else sighting.time)) / 2
-            self._begin_leg(sighting, legs.hop_of(legs.frame_at(since)), frame.index)
+            self._step(sighting, legs.frame_at(since), frame.index)
         else:
             legs.bend(sighting)
+
+    @outlined
+    def _step(self, sighting: Sighting, first: int, seen_until: int) -> None:
+        """Begin a leg at a frame, unless the new delay was there before it too: then one of the two is an echo."""
+        search, legs, change = self.search, self.legs, sighting.delay - self.frame.timeline.delay
+        is_sure = search.doubt >= MOST_DOUBT and self.probed_gain > 2 * _GAIN_TO_TRUST
+        could_echo = (
+            _NEAREST_ECHO < abs(change) < _NEAR * HOP_SECONDS and not is_sure and search.usual_reward < _ECHOLESS
+        )
+        if search.was_on_a_leak():
+            self._begin_leg(sighting, 0, seen_until)
+        elif not (could_echo and self.probe.finds(sighting.delay, search.oldest, first - 4)):
+            self._begin_leg(sighting, legs.hop_of(first), seen_until)
+        elif change < 0 and legs.tracker.sightings == 1:
+            self._begin_leg(sighting, legs.start, seen_until)
 
     @compiled
     def _look_without_waveform(self) -> None:
         legs, now = self.legs, self.frame.index
         had_trust, self.trust = self.trust > 0, max(self.trust - 1, 0)
-        if self.trust:
-            return
-        if (had_trust or legs.speech_frames // _FRAMES_PER_LOOK in (2, 4, 8)) and self._look_for_direct_sound(now):
+        is_due = legs.speech_frames // _FRAMES_PER_LOOK in (3, 8) and not (legs.start and had_trust)
+        if ((is_due or (had_trust and not self.trust)) and self._look_for_direct_sound(now)) or self.trust:
             return
         if had_trust and legs.tracker.sightings == 1:  # A vocoder can match the waveform for a syllable, but not again.
             self._begin_leg(self._by_path(0, self.search.oldest), legs.start, now)
@@ -188,14 +205,26 @@ class Aligner(Plugin):
     @outlined
     def _look_for_direct_sound(self, until: int) -> bool:
         """In a room the path comes out late, and the direct sound shows only over much speech."""
-        for early in range(_ROOM_HOPS, -1, -1):
+        if self.trust and self.search.usual_reward > _ECHOLESS:
+            return False
+        for early in _FARTHEST_ECHO, 6, 3, 2, 1, 0:
             sighting = self.probe.sight(-early, self.search.oldest + early - 1, until, LOOK_BACK, 0.0)
-            if self.probe.waveforms.frames >= MANY_FRAMES and not math.isnan(sighting.delay):
-                if abs(sighting.delay - self.frame.timeline.delay) > JUMP or not self.legs.extend(sighting):
+            if self.probe.waveforms.frames >= MANY_FRAMES and self._holds_throughout(sighting, until):
+                if not self.trust or sighting.delay < self.frame.timeline.delay - _NEAREST_ECHO:
                     self._begin_leg(sighting, self.legs.start, until)
                 self.trust = _MOST_TRUST
                 return True
         return False
+
+    @compiled
+    def _holds_throughout(self, sighting: Sighting, until: int) -> bool:
+        """A vocoder matches the waveform by chance now and then, but not at one delay both early and late."""
+        if math.isnan(sighting.delay):
+            return False
+        oldest, middle = self.search.oldest, self.legs.frame_at(sighting.time)
+        return self.probe.finds(sighting.delay, oldest, middle - 8) and self.probe.finds(
+            sighting.delay, middle + 8, until
+        )
 
     @compiled
     def _try_the_best_lags(self) -> None:

@@ -15,7 +15,7 @@ MOST_DOUBT = 8.0
 """Doubt is counted in rewards, of which a perfect match earns about 1."""
 
 _BEYOND_CHANCE = 4.0
-_LEAK = 10 ** (-30 / 10)
+LEAK = 10 ** (-30 / 10)
 _TRANSPARENT = 0.6
 _LEAST_EXPECTED = 0.02
 _MEMORY = 64
@@ -103,7 +103,7 @@ class Search(Struct):
     @compiled
     def was_on_a_leak(self) -> bool:
         """Tell whether all that was followed so far was far fainter than what has now come, as crosstalk is."""
-        return _LEAK * self.processed_energy > self.loudest_gain * self.clean_energy
+        return LEAK * self.processed_energy > self.loudest_gain * self.clean_energy
 
     @compiled
     def begin_again(self) -> None:

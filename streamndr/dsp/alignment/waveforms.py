@@ -19,6 +19,7 @@ _REACH = _STEPS * 96
 _LOBE = _STEPS * 12
 _CLEAR = 1.5
 
+_LEAKAGE = 3e-4  # Bins this far under the mean hold little but the window's leakage.
 _SURE = 0.75
 
 MANY_FRAMES = 32
@@ -48,12 +49,11 @@ class WaveformSearch(Struct):
     fft: Fft
     correlation: Floats
     is_sure: bool
-    shows_zero: bool
-    """Of the last sighting: it needs no second, and the delay that had been taken out has a peak too."""
+    """The last sighting was so strong, and so far above the delay in use, that it needs no second."""
 
     def __init__(self) -> None:
         self.frames, self.weight, self.time, self.delay = 0, 0.0, 0.0, 0.0
-        self.is_sure = self.shows_zero = False
+        self.is_sure = False
         self.sums, self.correlation = np.zeros(3 * BINS, np.float32), np.zeros(2 * _ZERO + LANES, np.float32)
         self.whitened, self.fft = np.zeros(3 * BINS, np.float32), Fft(np.ones(BINS), 2 * _ZERO)
 
@@ -96,19 +96,28 @@ class WaveformSearch(Struct):
         strength = correlation[top]
         if not (strength > least and strength > _CLEAR * rival):
             return NOTHING
-        self.shows_zero = correlation[near] > strength / 2
-        self.is_sure = strength > _SURE and not self.shows_zero
+        self.is_sure = strength > _SURE and correlation[near] < strength / 2
         offset = (top + vertex(correlation[top - 1], strength, correlation[top + 1]) - _ZERO) / _STEPS
         # In samples. The less of the phase agrees, the more it is noise.
         error = 0.04 + 0.1 * math.sqrt(max(1 / strength**2 - 1, 0))
         return Sighting(self.time / self.weight, self.delay / self.weight + offset / RATE, error / RATE)
 
     @compiled
+    def shows(self, delay: float) -> bool:
+        """Tell whether the correlation at a delay is more than chance."""
+        if self.frames < 8:
+            return False
+        self._correlate()
+        at = _ZERO + round((delay - self.delay / self.weight) * RATE * _STEPS)
+        return highest(self.correlation, at - 1, at + 2) > 0.16 + 0.5 / math.sqrt(self.frames)
+
+    @outlined
     def _correlate(self) -> None:
         """Find the size of the correlation at each lag. It is 1 where every bin agrees and is equally sure."""
         energy = 1e-12
+        floor = _LEAKAGE * total(load(self.sums, 2 * BINS, BINS)) / BINS + 1e-36
         for at in range(0, BINS, LANES):
-            energy += _whiten(self.sums, at, self.whitened)
+            energy += _whiten(self.sums, at, floor, self.whitened)
         self.fft.transform(self.whitened, 0, self.whitened, BINS)
         for row in range(self.fft.rows):
             _store_lags(self.fft.spectra, row, 1 / math.sqrt(BINS * energy), self.correlation)
@@ -129,10 +138,10 @@ def _add_rows(spectra: Floats, row: int, sums: Floats) -> float:
 
 
 @unrolled
-def _whiten(sums: Floats, at: int, whitened: Floats) -> float:
+def _whiten(sums: Floats, at: int, floor: float, whitened: Floats) -> float:
     """Express LANES bins in units of what chance would give, and return their energy."""
     real, imag, variance = (load(sums, at + BINS * part, LANES) for part in range(3))
-    scale = 1 / sqrt(variance + 1e-36)
+    scale = 1 / sqrt(variance + floor)
     values = Complex(real * scale, imag * scale)
     store(whitened, at, values.real)
     store(whitened, at + BINS, values.imag)
