@@ -43,7 +43,7 @@ def load_everything() -> None:
 
 
 def main() -> None:
-    with mock.patch.object(entries, "_code", wraps=entries._code) as loaded:
+    with mock.patch.object(entries, "Code", wraps=entries.Code) as loaded:
         load_everything()
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
