@@ -63,9 +63,8 @@ static void print_latest(void) {
 }
 
 static void print_summary(void) {
-    streamndr_reading last;
     streamndr_scores values;
-    streamndr_finish(state, state_bytes, &last, sizeof last);
+    streamndr_finish(state, state_bytes, NULL, 0);
     streamndr_summary(state, state_bytes, 0, &values, sizeof values);
     printf("Summary  ");
     STREAMNDR_EACH_MEASURE(PRINT)

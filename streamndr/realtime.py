@@ -8,11 +8,21 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from streamndr.kernel import entry
-from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_ROOM, TOO_FAR_AHEAD
+from streamndr.kernel.codes import BAD_BLOCK, BAD_OUT, BAD_STATE, FINISHED, NO_ROOM, OUTGROWN, TOO_FAR_AHEAD
 from streamndr.kernel.entry import run
 from streamndr.native.foreign import FLOAT32
 
-__all__ = ["BAD_BLOCK", "BAD_OUT", "BAD_STATE", "FINISHED", "NO_ROOM", "PUSH_ADDRESS", "TOO_FAR_AHEAD", "push"]
+__all__ = [
+    "BAD_BLOCK",
+    "BAD_OUT",
+    "BAD_STATE",
+    "FINISHED",
+    "NO_ROOM",
+    "OUTGROWN",
+    "PUSH_ADDRESS",
+    "TOO_FAR_AHEAD",
+    "push",
+]
 
 PUSH_ADDRESS = entry.c_push_address()
 """The address of the same push as a C function:

@@ -38,9 +38,11 @@ def _push(
 
 
 def _finish(state: int, state_bytes: int, out: int, out_bytes: int, row_bytes: int) -> int:
-    if out_bytes < row_bytes:  # The streams would end, and the last row be lost.
+    size = _size(state, state_bytes)
+    # The kernel would leave out the rows that it has no room for.
+    if size and out and not _engine_at(state).is_finished and out_bytes < row_bytes * _engine_at(state).last_rows():
         return NO_ROOM
-    count: int = run(state, _size(state, state_bytes), _LAST, 0, 0, _LAST, 0, 0, out, out_bytes, row_bytes)
+    count: int = run(state, size, _LAST, 0, 0, _LAST, 0, 0, out, out_bytes, row_bytes)
     return count
 
 

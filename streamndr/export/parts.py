@@ -27,6 +27,8 @@ class Parts(NamedTuple):
     states: dict[int, FirstState]
     """For each rate."""
     dtype: Any
+    most_last_rows: int
+    """What finishing can give: a row for all the audio that a state can hold."""
     slots: list[int]
     """Where each measure is in the kernel's results."""
     constants: dict[str, int]
@@ -58,14 +60,15 @@ def _compile(rates: list[int], options: Options, triple: str, cpu: str) -> Parts
     from streamndr.native.objects import object_file
 
     import_module("streamndr.export.entries")
-    states = {}
+    states, most_last_rows = {}, 0
     for rate in rates:
         monitor = Monitor(rate, **options)
         size = monitor.state.nbytes
         states[rate] = FirstState(monitor.state.tobytes().rstrip(b"\0"), size + -size % _CACHE_LINE)
+        most_last_rows = max(most_last_rows, len(monitor.allocate(monitor._engine.frame.timeline.clean.ring.capacity)))
     names = {slot: f"streamndr_plugin_{slot}" for slot in sorted(plugins.loaded)}
     functions = entries.exported | {name: plugins.loaded[slot] for slot, name in names.items()}
     objects = {name: object_file(code, name, triple, cpu) for name, code in functions.items()}
     constants = {"VALUES": VALUES, "PLUGIN_SLOTS": plugins.TABLE_SLOTS}
     slots = [SLOTS[name] for name in monitor.names]
-    return Parts(objects, names, states, monitor.dtype, slots, constants)
+    return Parts(objects, names, states, monitor.dtype, most_last_rows, slots, constants)

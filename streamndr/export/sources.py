@@ -39,6 +39,7 @@ def header(parts: Parts, settings: Settings, processor: Processor, version: str)
         version=version,
         rates=", ".join(map(str, parts.states)),
         first_rate=next(iter(parts.states)),
+        most_last_rows=parts.most_last_rows,
         cpu=processor.name,
         cpu_needs=processor.needs,
         options=("\n *" + 14 * " ").join(textwrap.wrap(_options(settings), 100)),

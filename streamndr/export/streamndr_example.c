@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
             if (++hops % 125 == 0 && readings[i].ready && readings[i].active) print_reading(&readings[i]);
         }
     }
-    checked(streamndr_finish(state, size, readings, sizeof readings));
+    checked(streamndr_finish(state, size, NULL, 0));
     checked(streamndr_summary(state, size, 0, &scores, sizeof scores));
     print_scores(&scores);
     free(memory);

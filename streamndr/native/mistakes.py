@@ -38,8 +38,9 @@ def _place(error: Exception, function: Callable[..., Any]) -> tuple[str, int]:
         if Path(file).is_relative_to(_NUMBA):
             # Numba's names for what it is typing, and for what it is emitting.
             for subject in error, frame.f_locals.get("constraint"), frame.f_locals.get("inst"):
-                if getattr(getattr(subject, "loc", None), "line", None):
-                    place = subject.loc.filename, subject.loc.line  # type: ignore[union-attr]
+                reached: Any = getattr(subject, "loc", None)
+                if getattr(reached, "filename", None) == function.__code__.co_filename:
+                    place = reached.filename, reached.line
         elif Path(file).parent != _NATIVE and "llvmlite" not in file:
             place = file, line
     return place

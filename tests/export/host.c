@@ -53,7 +53,8 @@ int main(int argc, char **argv) {
         }
     }
     assert(!pthread_join(reader, NULL));
-    fwrite(&reading, sizeof reading, streamndr_finish(state, size, &reading, sizeof reading), stdout);
+    static streamndr_reading last[STREAMNDR_MAX_LAST_READINGS];
+    fwrite(last, sizeof *last, streamndr_finish(state, size, last, sizeof last), stdout);
     for (int speech_only = 0; speech_only < 2; speech_only++) {
         assert(streamndr_summary(state, size, speech_only, &scores, sizeof scores) == 0);
         fwrite(&scores, sizeof scores, 1, stdout);

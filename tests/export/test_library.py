@@ -81,7 +81,8 @@ def test_the_header_names_every_error(library):
     assert {name: int(code) for name, code in re.findall(r"STREAMNDR_(\w+) = (-\d+)", header)} == CODES
 
 
-def test_every_bad_argument_gets_its_code_and_changes_nothing(library):
+@pytest.fixture(scope="module")
+def call(library):
     loaded = ctypes.CDLL(str(library / "libstreamndr.so"))
 
     def call(name, *arguments):
@@ -89,6 +90,23 @@ def test_every_bad_argument_gets_its_code_and_changes_nothing(library):
         function.restype = c_int64
         return function(*(c_void_p(a.ctypes.data) if hasattr(a, "ctypes") else c_int64(a) for a in arguments))
 
+    return call
+
+
+@pytest.mark.parametrize("ahead", [0, 1])
+def test_the_header_says_how_much_room_finishing_needs(library, call, ahead):
+    most = int(re.search(r"MAX_LAST_READINGS (\d+)", (library / "streamndr.h").read_text(encoding="utf-8"))[1])
+    monitor, size = streamndr.Monitor(16_000, measures="all"), call("size", 16_000)
+    state, out, block = aligned_zeros(size), np.zeros(most, monitor.dtype), stereo(16_000)[:1600, 0].copy()
+    call("init", state, size, 16_000)
+    lengths = (0, 1600) if ahead else (1600, 0)
+    while call("push", state, size, block, lengths[0], block, lengths[1], out, out.nbytes) >= 0:
+        monitor.push(block[: lengths[0]], block[: lengths[1]])
+    assert call("finish", state, size, out, out.nbytes // 2) == CODES["NO_ROOM"]
+    assert call("finish", state, size, out, out.nbytes) == len(monitor.finish())
+
+
+def test_every_bad_argument_gets_its_code_and_changes_nothing(call):
     size, block, out = call("size", 16_000), np.ones(4096, np.float32), np.zeros(20_000, np.uint8)
     state = aligned_zeros(size + 64)
     assert (size % 64, call("size", 8000), call("init", state, size, 8000)) == (0, *[CODES["BAD_RATE"]] * 2)
