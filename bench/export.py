@@ -7,6 +7,7 @@ from common import heading, pair, row  # isort: skip
 
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.export.library import export_library
 
-RATES, SECONDS = [16_000, 48_000], 12
+RATES, SECONDS = [16_000, 48_000], 30
 
 
 def timed(folder, rate, hops):
@@ -30,12 +31,13 @@ def main(folder):
     source = Path(__file__).with_name("paced.c")
     subprocess.run(["cc", "-O2", source, "-I", folder, "-o", folder / "paced", "-ldl"], check=True)
     title = f"Default options, {exported.processor.name}, {exported.files[0].stat().st_size / 1e3:.0f} kB"
-    heading(title, "State, MB", "Ready, ms", "Paced push: median, us", "p99, us", "p99.9, us", "p99.9, % of the hop")
-    for rate in RATES:
-        ready = np.median([timed(folder, rate, 1)[0] for _ in range(21)])
-        pushes = np.percentile(timed(folder, rate, round(SECONDS / HOP_SECONDS))[1], [50, 99, 99.9], method="higher")
-        state = exported.state_bytes[rate] / 1e6
-        row(f"{rate / 1000:g} kHz", state, 1e3 * ready, *1e6 * pushes, 100 * pushes[-1] / HOP_SECONDS)
+    heading(title, "State, MB", "Ready, ms", "Paced push: median, us", "p99", "p99.9", "Worst", "p99.9, % of the hop")
+    starts = [np.median([timed(folder, rate, 1)[0] for _ in range(21)]) for rate in RATES]
+    with ThreadPoolExecutor() as pool:  # Each is asleep nearly all the time.
+        runs = pool.map(lambda rate: timed(folder, rate, round(SECONDS / HOP_SECONDS))[1], RATES)
+    for rate, start, run in zip(RATES, starts, runs, strict=True):
+        pushes, state = np.percentile(run, [50, 99, 99.9, 100], method="higher"), exported.state_bytes[rate]
+        row(f"{rate / 1000:g} kHz", state / 1e6, 1e3 * start, *1e6 * pushes, 100 * pushes[2] / HOP_SECONDS)
 
 
 if __name__ == "__main__":

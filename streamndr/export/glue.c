@@ -13,8 +13,8 @@
 
 struct first_state {
     int32_t rate;
-    int64_t size, head_bytes; /* All that follows the head is zero. */
-    const char *head;
+    int64_t size, head_lines;
+    const uint32_t *head; /* Which of `lines` it begins with. All that follows them is zero. */
 };
 
 #include "tables.h"
@@ -63,8 +63,10 @@ int64_t streamndr_init(void *state, int64_t state_bytes, int32_t rate) {
     if (!can_run_here()) return STREAMNDR_BAD_CPU;
     if (!first) return STREAMNDR_BAD_RATE;
     if (!state || ADDRESS(state) % STREAMNDR_ALIGNMENT || state_bytes < first->size) return STREAMNDR_BAD_STATE;
-    memcpy(state, first->head, first->head_bytes);
-    memset((char *)state + first->head_bytes, 0, first->size - first->head_bytes);
+    memset(state, 0, first->size);
+    for (int64_t line = 0; line < first->head_lines; line++) {
+        memcpy((char *)state + LINE * line, lines[first->head[line]], LINE);
+    }
     return 0;
 }
 

@@ -5,18 +5,24 @@ import signal
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from multiprocessing import get_context
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from streamndr.export.processors import Processor, this_machine
 from streamndr.options import Options
 
-_CACHE_LINE = 64
+_LINE = 64
 
 
 class FirstState(NamedTuple):
-    head: bytes
-    """All that follows it is zero."""
+    head: list[bytes]
+    """Its first cache lines. All that follows them is zero."""
     size: int
+
+    @classmethod
+    def of(cls, state: bytes) -> Self:
+        head = state.rstrip(b"\0")
+        lines = [head[at : at + _LINE].ljust(_LINE, b"\0") for at in range(0, len(head), _LINE)]
+        return cls(lines, len(state) + -len(state) % _LINE)
 
 
 class Parts(NamedTuple):
@@ -63,12 +69,11 @@ def _compile(rates: list[int], options: Options, triple: str, cpu: str) -> Parts
     states, most_last_rows = {}, 0
     for rate in rates:
         monitor = Monitor(rate, **options)
-        size = monitor.state.nbytes
-        states[rate] = FirstState(monitor.state.tobytes().rstrip(b"\0"), size + -size % _CACHE_LINE)
+        states[rate] = FirstState.of(monitor.state.tobytes())
         most_last_rows = max(most_last_rows, len(monitor.allocate(monitor._engine.frame.timeline.clean.ring.capacity)))
     names = {slot: f"streamndr_plugin_{slot}" for slot in sorted(plugins.loaded)}
     functions = entries.exported | {name: plugins.loaded[slot] for slot, name in names.items()}
     objects = {name: object_file(code, name, triple, cpu) for name, code in functions.items()}
-    constants = {"VALUES": VALUES, "PLUGIN_SLOTS": plugins.TABLE_SLOTS}
+    constants = {"LINE": _LINE, "VALUES": VALUES, "PLUGIN_SLOTS": plugins.TABLE_SLOTS}
     slots = [SLOTS[name] for name in monitor.names]
     return Parts(objects, names, states, monitor.dtype, most_last_rows, slots, constants)

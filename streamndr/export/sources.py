@@ -51,19 +51,21 @@ def header(parts: Parts, settings: Settings, processor: Processor, version: str)
 
 
 def tables(parts: Parts, processor: Processor) -> str:
-    states = (
-        f"{{{rate}, {state.size}, {len(state.head)},\n{_string(state.head)}}}" for rate, state in parts.states.items()
-    )
+    pool: dict[bytes, int] = {}  # Rates have most lines in common, such as those of a network's weights.
+    heads = {rate: [pool.setdefault(line, len(pool)) for line in state.head] for rate, state in parts.states.items()}
+    states = (f"{{{rate}, {parts.states[rate].size}, {len(head)}, head_{rate}}}" for rate, head in heads.items())
     slots = (f"[{slot}] = {name}" for slot, name in parts.plugins.items())
-    lines = [
+    text = [
         *(f"#define {name} {value}" for name, value in parts.constants.items()),
         *(f"HIDDEN void *{name}(void *, int64_t);" for name in parts.plugins.values()),
         f"HIDDEN void *(*const streamndr_plugins[PLUGIN_SLOTS])(void *, int64_t) = {_list(slots)};",
         f"static const int64_t measure_slots[] = {_list(parts.slots)};",
         f"static const uint32_t required_bits[] = {_list(required_bits(processor))};",
+        f"static const char lines[][LINE] = {_list(map(_string, pool))};",
+        *(f"static const uint32_t head_{rate}[] = {_list(head)};" for rate, head in heads.items()),
         f"static const struct first_state first_states[] = {_list(states)};",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(text) + "\n"
 
 
 def pkg_config(version: str) -> str:
@@ -103,4 +105,4 @@ def _list(items: Iterable[object]) -> str:
 
 def _string(data: bytes) -> str:
     """A string compiles many times faster than a list of numbers."""
-    return "\n".join('"\\x' + data[at : at + 32].hex(" ").replace(" ", "\\x") + '"' for at in range(0, len(data), 32))
+    return '\n"\\x' + data.hex(" ").replace(" ", "\\x") + '"'

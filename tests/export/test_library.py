@@ -42,13 +42,14 @@ def test_c_reads_the_bits_of_a_monitor_on_the_same_processor_with_every_measure(
     ("words", "options"),
     [
         ("--model stoi-ieee --delay 0.02 --gain-db 3", {"model": "stoi-ieee", "delay": 0.02, "gain_db": 3}),
-        ("--reference noisy --k-frames 99", {"reference": "noisy", "k_frames": 99}),
+        ("--reference noisy --k-frames 99 --delay 0", {"reference": "noisy", "k_frames": 99, "delay": 0}),
     ],
 )
 def test_cpp_reads_the_bits_of_this_machines_monitor_with_options(tmp_path, words, options):
-    library = export(tmp_path, "--rate", 44_100, "--cpu", "native", *words.split())
+    library = export(tmp_path, "--rate", "8000,16000,44100,48000", "--cpu", "native", *words.split())
     host = program(HERE / "host.c", library, "-x", "c++", compiler="c++")
     assert_same(hosted(host, rate=44_100), monitored(44_100, **options))
+    assert (library / "libstreamndr.so").stat().st_size < 1e6
 
 
 def test_valgrind_finds_nothing(host):
