@@ -61,7 +61,7 @@ def test_the_example_in_the_docs_reads_the_rows(tmp_path):
     on_block = ctypes.CDLL(str(build(page.split("```c\n")[-1].split("```")[0], tmp_path))).on_block
     on_block.argtypes = [c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_int64, c_double]
     on_block.restype = c_double
-    monitor, twin = streamndr.Monitor(RATE), streamndr.Monitor(RATE)
+    monitor, twin = streamndr.Monitor(RATE, gain_db=0), streamndr.Monitor(RATE, gain_db=0)
     state = monitor.state.ctypes.data, monitor.state.nbytes
     clean, processed = speech_with_a_delay()
     for blocks in zip(np.split(clean, 100), np.split(processed / 8, 100), strict=True):
