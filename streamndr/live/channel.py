@@ -7,7 +7,7 @@ import numpy as np
 
 from streamndr.audio.blocks import Block
 from streamndr.live.alarms import Alarm, Alarms
-from streamndr.live.hindsight import Hindsight
+from streamndr.live.hindsight import Check, Hindsight
 from streamndr.live.patient import PatientMonitor
 from streamndr.live.rigs.companions import companions
 from streamndr.live.source import Source
@@ -67,22 +67,24 @@ class Channel:
             for index, step in steps.items()
         ]
         cuts = {index: -step for index, step in steps.items() if step < 0}
-        news, checked = [], 0
-        for index, better in self._hindsight.review(readings, cuts) if self._hindsight else ():
-            news += self.alarms.check(readings[checked:index]) + self.alarms.check_again(better)
-            checked = index
-        return [*events, *map(_as_event, news + self.alarms.check(readings[checked:]))]
+        return events + self._check(self._hindsight.review(readings, cuts) if self._hindsight else [Check(readings)])
 
     def end_alarms(self, seconds: float) -> list[Event]:
-        better = self._hindsight.finish() if self._hindsight else ()
-        news = [alarm for readings in better for alarm in self.alarms.check_again(readings)]
-        return [*map(_as_event, news + self.alarms.finish(seconds))]
+        late = self._check(self._hindsight.finish()) if self._hindsight else []
+        return [*late, *map(_as_event, self.alarms.finish(seconds))]
 
     def missing(self) -> float:
         """Return the seconds that processed lacks at its end, beyond those which its delay explains."""
         latest = self.monitor.latest()
         delay = (self.monitor.settings.delay or 0.0) if latest is None else float(latest["delay"])
         return self.patient.shortfall() + min(delay, 0)
+
+    def _check(self, checks: Iterable[Check]) -> list[Event]:
+        return [
+            _as_event(alarm)
+            for readings, is_again in checks
+            for alarm in (self.alarms.check_again if is_again else self.alarms.check)(readings)
+        ]
 
     def _gather(self, pushes: Iterable[Readings]) -> Readings:
         parts = []

@@ -1,9 +1,11 @@
-"""Readings for the alarms to check again, once the delay is known. A monitor cannot take back those that it gave.
+"""What the alarms are to check, given what is learnt of the delay later. A monitor cannot take back its readings.
 
-A chain that mutes its first seconds also keeps the monitor from locking, so no reading of them is `ready`. And until
-a cut is found, the speech that was dropped is compared with the speech after it, in which NDR sees no loss.
+- A chain that mutes its first seconds also keeps the monitor from locking, so no reading of them is `ready`.
+- A good chain with a delay of many seconds looks dead until its output comes.
+- Until a cut is found, the dropped speech is compared with the speech after it, in which NDR sees no loss.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -23,7 +25,16 @@ LOOK_BACK = 8.0
 """Seconds before the speech that was dropped, which leave time to warm up, and to have found the cut late."""
 LOOK_AHEAD = 1.5
 """Seconds after a lock or a cut, by which it is found again."""
+HEAD_START = 2.0
+"""Seconds. Readings with no lock are `ready` only after 3 s of speech, and a lock takes under 1 s."""
 SHORTEST = 0.5
+"""Seconds. Less is not worth scoring."""
+
+
+class Check(NamedTuple):
+    readings: Readings
+    is_again: bool = False
+    """They stand in place of the latest that were checked."""
 
 
 class _Doubt(NamedTuple):
@@ -44,8 +55,14 @@ class Hindsight:
         self._warm_up = max(settings.k_frames, settings.l_frames) * HOP_SECONDS
         self._longest = self._warm_up + LOOK_BACK + settings.max_delay
         self._clean, self._processed = map(_History, monitor.sample_rates)
-        self._since = 0.0
+        self.reset()
+
+    def reset(self) -> None:
+        self._since = self._clean.seconds
         self._doubts: list[_Doubt] = []
+        self._withheld: list[Readings] = []
+        self._due = math.inf
+        """When those are to be checked, if there is still no lock."""
         self._waited: float | None = 0.0
         """The speech that was not judged for want of a lock, or None after the first that was."""
 
@@ -55,42 +72,55 @@ class Hindsight:
         if block.lost is not None:  # The silence that stands in for it is no fault of the chain.
             self._since = max(self._clean.seconds, self._processed.seconds)
 
-    def reset(self) -> None:
-        self._since, self._waited, self._doubts = self._clean.seconds, 0.0, []
-
     def keep_up_with(self, time: float, delay: float) -> None:
         """Let go of the audio that no reading after this one can call for."""
         time, _, delay, _ = self._doubts[0] if self._doubts else _Doubt(time, 0, delay)
         self._clean.forget_before(time - self._longest)
         self._processed.forget_before(time + delay - self._longest)
 
-    def review(self, readings: Readings, cuts: dict[int, float]) -> Iterator[tuple[int, Readings]]:
-        """Yield the index of a reading, and better ones for the time before it. `cuts` has the seconds dropped."""
-        times, delays = readings["time"], readings["delay"]
-        if (first := self._end_of_a_long_wait(readings)) is not None:
-            self._doubts.append(_Doubt(times[first], self._longest, delays[first], is_opening=True))
+    def review(self, readings: Readings, cuts: dict[int, float]) -> Iterator[Check]:
+        """Yield what to check of the next readings. `cuts` has the seconds dropped, by the index after them."""
+        times, delays, checked = readings["time"], readings["delay"], 0
+        if self._waited is not None:
+            checked = self._wait_for_lock(readings)
+            yield from self._release(until=times[checked - 1] if checked else 0)
+            if checked < len(readings):
+                if self._waited >= NOTABLE_WAIT:
+                    self._doubts.append(_Doubt(times[checked], self._longest, delays[checked], is_opening=True))
+                self._waited, self._withheld = None, []
         for index, dropped in cuts.items():
             seconds = min(self._warm_up + LOOK_BACK + dropped, self._longest)
             self._doubts.append(_Doubt(times[index], seconds, delays[index] + dropped))
-        self._doubts.sort()
         self._latest = readings[-1].copy()
         while self._doubts and (due := int(np.searchsorted(times, self._doubts[0].time + LOOK_AHEAD))) < len(times):
-            yield due, self._rescored(self._doubts.pop(0), readings[due])
+            yield Check(readings[checked:due])
+            yield Check(self._rescored(self._doubts.pop(0), readings[due]), is_again=True)
+            checked = max(checked, due)
+        yield Check(readings[checked:])
 
-    def finish(self) -> Iterator[Readings]:
-        """Yield those that the run ended too soon for."""
+    def finish(self) -> Iterator[Check]:
+        """Yield what the run ended too soon for."""
+        yield from self._release(until=math.inf)
         while self._doubts:
-            yield self._rescored(self._doubts.pop(0), self._latest)
+            yield Check(self._rescored(self._doubts.pop(0), self._latest), is_again=True)
 
-    def _end_of_a_long_wait(self, readings: Readings) -> int | None:
-        if self._waited is None:
-            return None
+    def _wait_for_lock(self, readings: Readings) -> int:
+        """Withhold the readings before the first that is locked, ready and active, and return how many they are."""
         is_judged = in_speech(readings) & readings["locked"]
-        end = int(is_judged.argmax()) if is_judged.any() else None
-        is_missed = readings["active"][:end] & (readings["time"][:end] > self._since + self._warm_up)
-        waited = self._waited + HOP_SECONDS * np.count_nonzero(is_missed)
-        self._waited = waited if end is None else None
-        return end if waited >= NOTABLE_WAIT else None
+        before = readings[: int(is_judged.argmax()) if is_judged.any() else None]
+        is_missed = before["active"] & (before["time"] > self._since + self._warm_up)
+        self._waited = (self._waited or 0) + HOP_SECONDS * np.count_nonzero(is_missed)
+        if self._due == math.inf and before["ready"].any():
+            self._due = before["time"][before["ready"].argmax()] + self._monitor.settings.max_delay - HEAD_START
+        if self._due < math.inf:
+            self._withheld.append(before.copy())
+        return len(before)
+
+    def _release(self, until: float) -> Iterator[Check]:
+        """No delay within the search can explain the wait any more."""
+        if until >= self._due:
+            withheld, self._withheld = self._withheld, []
+            yield from map(Check, withheld)
 
     def _rescored(self, doubt: _Doubt, end: np.void) -> Readings:
         from streamndr.offline.scoring import trace

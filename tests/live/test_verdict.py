@@ -27,8 +27,8 @@ def run(write):
 
 @pytest.mark.parametrize(
     "processed",
-    [GOOD, GOOD / 10, GOOD[: len(CLEAN)], GOOD[8000:], signals.delayed(GOOD, 2 * RATE)],
-    ids=["late", "quiet", "cut to clean's length", "begun late", "2 s late"],
+    [GOOD, GOOD / 10, GOOD[: len(CLEAN)], GOOD[8000:], *(signals.delayed(GOOD, n * RATE) for n in (2, 9, -4))],
+    ids=["late", "quiet", "cut to clean's length", "begun late", "2 s late", "9 s late", "4 s early"],
 )
 def test_a_good_chain_passes(run, processed):
     session = run(processed, min={"ndr": 0.85, "c_short": 0.6}, max={"lost": 0.2})
@@ -43,11 +43,20 @@ def test_a_run_that_judged_no_speech_fails_only_if_it_has_limits(run, clean):
     assert run(clean, clean, hold=1).passed
 
 
-@pytest.mark.parametrize("seconds", [2, 2.5, 3, 3.5, 4])
+@pytest.mark.parametrize("seconds", [2, 3, 4, 7])
 @pytest.mark.parametrize("step", [None, 0.1])
 def test_a_mute_that_keeps_the_monitor_from_locking_raises_an_alarm(run, seconds, step):
     [alarm] = run(signals.mute(GOOD, RATE, 0, seconds), max={"lost": 0.2}, step=step).alarms
     assert alarm.began < seconds + 0.5
+
+
+@pytest.mark.parametrize(("seconds", "max_delay", "announced"), [(6, 10, 6), (16, 10, 11.5), (16, 1, 4.3)])
+def test_dead_output_is_announced_once_no_delay_can_explain_it(write, seconds, max_delay, announced):
+    clean = signals.speech(seconds)
+    session = streamndr.watch(write("a.wav", clean), write("b.wav", 0 * clean), min={"ndr": 0.7}, max_delay=max_delay)
+    [when] = [update.seconds for update in session.updates(0.25) for event in update.events if event.kind == "alarm"]
+    assert (session.alarms[0].began, when) == pytest.approx((3.3, announced), abs=0.4)
+    assert session.alarms[0].worst_bands
 
 
 def test_a_muted_opening_is_found_after_a_long_silence_and_among_bad_samples(run):
