@@ -68,7 +68,9 @@ class LogLines:
             table = polars.read_ndjson(lines, schema=self._types)
         else:
             schema = {field: self._types.get(field, polars.String) for field in self.fields}
-            table = polars.read_csv(lines, has_header=False, separator=self._separator, schema=schema)[list(self._types)]
+            table = polars.read_csv(lines, has_header=False, separator=self._separator, schema=schema)[
+                list(self._types)
+            ]
             table = table.filter(polars.any_horizontal(polars.all().is_not_null()))
         if any(table[["time", *_FLAGS]].null_count().row(0)) or not table["time"].is_finite().all():
             raise ValueError("A reading lacks its time or a flag.")
