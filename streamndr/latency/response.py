@@ -8,13 +8,14 @@ from typing import Unpack
 import numpy as np
 
 from streamndr.audio.enhancer import Enhancer
+from streamndr.catalogue import describe
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.latency.material import Material, lagging_monitor
 from streamndr.offline.scoring import score
 from streamndr.options import Options
 
 THRESHOLD = 0.7
-"""A loss of speech shows when a reading is under this."""
+"""A loss of speech shows when a reading is under this, on a scale from the measure's worst at 0 to its best at 1."""
 LOSSES = 8
 SECONDS_BETWEEN_LOSSES = 2.3
 
@@ -41,14 +42,16 @@ def reactions(material: Material, **options: Unpack[Options]) -> dict[str, dict[
     warm_up = watched = math.ceil((window + 2) / SECONDS_BETWEEN_LOSSES)
     speech = [clean for clean, _ in material.blocks(step, warm_up + LOSSES + watched)]
 
-    times: dict[str, list[float]] = {name: [] for name in monitor.names}
+    # Muting does a measure of the pauses no harm.
+    times: dict[str, list[float]] = {name: [] for name in monitor.names if not describe(name).in_pauses}
     for index, clean in enumerate(speech[: warm_up + LOSSES]):
         if index >= warm_up:
             lost = np.concatenate(speech[index : index + watched])
             readings = copy.copy(monitor).push(lost, np.zeros_like(lost))
             since = readings["time"] - lead_in - index * step / material.rate
-            for name in monitor.names:
-                times[name].append(since[readings[name] < THRESHOLD].min(initial=math.inf))
+            for measure in map(describe, times):
+                merit = (readings[measure.name] - measure.worst) / (measure.best - measure.worst)
+                times[measure.name].append(since[merit < THRESHOLD].min(initial=math.inf))
         monitor.push(clean, clean)
     return {name: {"median": float(np.median(t)), "worst": float(max(t))} for name, t in times.items()}
 

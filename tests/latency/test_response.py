@@ -69,3 +69,9 @@ def test_an_enhancers_delay_and_buffering(material, enhancer, delay, buffering):
 def test_an_enhancer_that_changes_the_rate_is_refused(material):
     with pytest.raises(ValueError, match="same rate"):
         response.enhancer_delay(load_enhancer(lambda block: block[::2], RATE), material, 160)
+
+
+def test_a_measure_that_rises_with_harm_reacts_as_it_rises(material):
+    reactions = response.reactions(material, measures="lost,noise_db", delay=0)
+    assert list(reactions) == ["lost"]
+    assert 0.2 < reactions["lost"]["median"] <= reactions["lost"]["worst"] < 1.536
