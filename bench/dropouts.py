@@ -6,18 +6,18 @@ python bench/dropouts.py --noise STREET_FILE [--babble FILE] [--minutes 60] SPEE
 from common import BUNDLED_SPEECH, heading, read, row  # isort: skip
 
 import argparse
+import tempfile
+from pathlib import Path
 
 import enhancers
 import numpy as np
 import scipy.signal
+import soundfile
 
 import streamndr
-from streamndr.live.alarms import HOLD_SECONDS, Alarms
 from streamndr.readings import in_speech, joined
-from streamndr.report.limits import Limit
 
 RATE, SNR_DB = 16_000, 10
-LIMIT = Limit("lost", 0.2, is_minimum=False)
 MUTE, BETWEEN_MUTES = RATE // 2, 10 * RATE
 RANDOM = np.random.default_rng(0)
 
@@ -39,12 +39,11 @@ def with_noise(clean, path):
 
 def watch(clean, processed):
     """Return the readings and the alarms."""
-    monitor, alarms = streamndr.Monitor(RATE, measures="ndr,c_short,lost,noise_db"), Alarms([LIMIT], HOLD_SECONDS)
-    blocks = (slice(start, start + RATE) for start in range(0, len(clean), RATE))
-    readings = joined([monitor.push(clean[block], processed[block]) for block in blocks])
-    alarms.check(readings)
-    alarms.finish(readings["time"][-1])
-    return readings, alarms.past
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "both.wav")
+        soundfile.write(path, np.stack([clean, processed], axis=1, dtype=np.float32), RATE, "FLOAT")
+        with streamndr.watch(path, max={"lost": 0.2}, measures="ndr,c_short,lost,noise_db") as session:
+            return joined([update.readings for update in session.updates()]), session.alarms
 
 
 def mutes(clean):
