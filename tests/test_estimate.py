@@ -12,8 +12,10 @@ import streamndr
 from streamndr.dsp.bands import BANDS
 from streamndr.dsp.frame import FRAME, HOP, RATE, WINDOW
 from streamndr.measures.estimate_network import WEIGHTS
+from streamndr.options import resolve
 from streamndr.readings import in_speech
-from tests import signals, streams
+from streamndr.report.remarks import remarks
+from tests import commands, signals, streams
 from training.features import bands, features
 
 NOISY = {"reference": "noisy", "delay": 0}
@@ -74,12 +76,22 @@ def test_the_kernel_equals_its_twin_in_numpy(snr_db, k_frames, snr_u_db):
     assert np.mean(readings["active"] != active) < 0.005 < active.mean()
 
 
+def running_error(clean, noisy, processed):
+    true = streamndr.trace(clean, processed, RATE, delay=0, gain_db=0)
+    estimate = streamndr.trace(noisy, processed, RATE, **NOISY)
+    return np.abs(estimate["ndr_estimate"] - true["ndr"])[in_speech(true)].mean()
+
+
+def test_where_ndr_is_steepest_the_estimate_is_within_a_decibel():
+    """Output at 0.3 of clean has Q = 0.77, and 1 dB of error in the estimate moves that by 0.1."""
+    clean, noisy = call(20, 15)
+    assert running_error(clean, noisy, 0.3 * signals.suppress(noisy, RATE)) < 0.1
+
+
 def test_it_follows_the_true_ndr_where_taking_the_input_as_clean_does_not():
     clean, noisy = call(20, 5)
     for processed in clean, noisy, 0.2 * noisy, signals.mute(clean, RATE, 9, 12):
-        true = streamndr.trace(clean, processed, RATE, delay=0, gain_db=0)
-        estimate = streamndr.trace(noisy, processed, RATE, **NOISY)
-        assert np.abs(estimate["ndr_estimate"] - true["ndr"])[in_speech(true)].mean() < 0.05
+        assert running_error(clean, noisy, processed) < 0.03
     assert streamndr.score(noisy, clean, RATE, **NOISY)["ndr_estimate"] > 0.98
     assert streamndr.score(noisy, clean, RATE, delay=0, gain_db=0)["ndr"] < 0.93
 
@@ -108,7 +120,7 @@ def test_the_summary_leaves_out_the_pauses():
     noisy = noisy - clean + (clean := signals.mute(clean, RATE, 3, 13))
     readings = streamndr.trace(noisy, clean, RATE, **NOISY)
     summary = streamndr.score(noisy, clean, RATE, **NOISY)["ndr_estimate"]
-    assert summary == pytest.approx(readings["ndr_estimate"][readings["active"]].mean())
+    assert summary == pytest.approx(readings["ndr_estimate"][in_speech(readings)].mean())
     assert readings["ndr_estimate"].mean() < 0.7 < 0.98 < summary
 
 
@@ -138,3 +150,64 @@ def test_measures_that_need_the_clean_signal_are_refused():
         streamndr.Monitor(RATE, reference="noisy", measures="c_short")
     with pytest.raises(ValueError, match="needs a noisy reference"):
         streamndr.Monitor(RATE, measures="ndr_estimate")
+
+
+def test_a_talker_who_turns_quiet_is_still_judged():
+    clean = signals.speech(16, RATE) * np.repeat([1, 0.1], 8 * RATE)
+    readings = streamndr.trace(clean + rumble(len(clean)) / 30, clean, RATE, **NOISY)
+    assert readings["active"][readings["time"] > 10].mean() > 0.7
+
+
+@pytest.mark.parametrize("command", ["score", "watch"])
+def test_at_0_db_a_late_perfect_enhancer_passes_and_a_muted_one_fails(command, tmp_path):
+    clean, noisy = call(14, 0)
+    given = signals.write(tmp_path / "input.wav", noisy, RATE)
+    for output, status in (signals.delayed(clean, 240), 0), (0 * clean, 1):
+        path = signals.write(tmp_path / "output.wav", output, RATE)
+        assert commands.run(command, given, path, "--reference", "noisy", "--min", "ndr_estimate=0.7").status == status
+
+
+def test_a_late_output_is_aligned_at_0_db():
+    clean, noisy = call(10, 0)
+    late, monitor = signals.delayed(clean, 240), streamndr.Monitor(RATE, reference="noisy")
+    streams.run(monitor, noisy, late[: len(noisy)])
+    for scores in streamndr.score(noisy, late, RATE, reference="noisy"), monitor.summary():
+        assert scores.locked
+        assert scores.delay == pytest.approx(0.03, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "snr_db", "is_said"), [(12, 5, True), (12, 25, False), (12, 99, False), (4, 99, False)]
+)
+def test_a_noisy_reference_that_was_given_as_clean_gets_a_remark(seconds, snr_db, is_said):
+    clean, noisy = call(seconds, snr_db)
+    assert (
+        any(
+            "--reference noisy" in line
+            for line in remarks(streamndr.score(noisy, clean, RATE), resolve({}, streaming=False))
+        )
+        == is_said
+    )
+
+
+def test_a_knock_on_the_microphone_does_not_hide_the_speech_after_it():
+    clean, noisy = call(12, 15)
+    noisy[4 * RATE : 4 * RATE + 800] += rumble(800, seed=2) / rumble(800, seed=2).std() * 30 * clean.std()
+    readings = streamndr.trace(noisy, clean, RATE, **NOISY)
+    assert readings["active"][readings["time"] > 6].mean() > 0.7
+
+
+def test_a_stall_is_mended_in_a_monitors_summary():
+    clean, noisy = call(12)
+    output = 0.3 * clean
+    stalled, monitor = np.insert(output, 6 * RATE, np.zeros(800)), streamndr.Monitor(RATE, reference="noisy")
+    monitor.push(noisy, stalled)
+    monitor.finish()
+    assert monitor.summary().inserted == pytest.approx(0.1, abs=0.01)
+    expected = streamndr.score(noisy, output, RATE, **NOISY)["ndr_estimate"]
+    assert monitor.summary()["ndr_estimate"] == pytest.approx(expected, abs=0.005)
+
+
+def test_speech_that_is_heard_but_not_trusted_lowers_judged():
+    loud, quiet = (streamndr.score(call(12, snr_db)[1], call(12)[0], RATE, **NOISY) for snr_db in (-6, 20))
+    assert loud.judged < 0.8 < 0.95 < quiet.judged

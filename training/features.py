@@ -29,7 +29,7 @@ def features(magnitudes):
     for step in range(len(logs)):
         smooth = smooth + (logs[step] - smooth) / min(step + 1, 4)
         floor = np.minimum(smooth, floor + (smooth - floor) / 96) if step else smooth
-        peak = np.maximum(smooth.mean(-1, keepdims=True), peak - 0.001)
+        peak = np.maximum(smooth.mean(-1, keepdims=True), peak - 0.002)
         fine_mean = fine_mean + (fine[step] - fine_mean) / min(step + 1, 64)
         rows.append(np.concatenate([logs[step] - floor - 0.3, logs[step] - peak + 0.3, fine[step] - fine_mean], -1))
     return np.clip(rows, -2, 2)

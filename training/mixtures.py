@@ -29,20 +29,29 @@ class Mixer:
         self.noises = [[_unit(spectra(_unit(kind()))) for _ in range(_BANK)] for kind in kinds]
 
     def example(self):
-        """Return the magnitudes of a mixture, and the bands of its speech."""
+        """Return the magnitudes of a mixture, the bands of its speech, and which steps hold speech."""
         rng = self.rng
         speech = _unit(spectra(self._talker(in_a_room=rng.random() < 0.2)) * self._curve(BINS, 7, 4))
         speech *= self._curve(STEPS, 5, 3)[:, None] * (rng.random() > 0.08)
         for longest in 60, 60, 400:
             start = rng.integers(-longest, STEPS + 100)
             speech[max(start, 0) : max(start + rng.integers(longest), 0)] = 0
+        level = bands(abs(speech))[:, 2:].sum(1, keepdims=True)
+        is_speech = level > scipy.ndimage.maximum_filter1d(level, 384, axis=0) / 10
         noise = self._noise() + self._noise() * 10 ** rng.uniform(-1.5, 0) + self._noise(kind=0) * 0.03
         snr_db = rng.uniform(-5, 22) if rng.random() < 0.9 else rng.uniform(22, 50)
         noise = _unit(noise) * np.float32(10 ** (-snr_db / 20))
         if rng.random() < 0.15:  # A fan starts, or stops.
             noise[: rng.integers(STEPS)] *= 10 ** rng.uniform(-1.2, 0.4)
+        if rng.random() < 0.15:  # The talker moves away, or the microphone is turned down, with the noise.
+            end, gain = rng.integers(STEPS // 2), 10 ** rng.uniform(0, 1.3)
+            speech[:end] *= gain
+            noise[:end] *= gain ** rng.integers(2)
+        if rng.random() < 0.1:  # Something knocks against the microphone.
+            since = np.arange(STEPS)[:, None] - rng.integers(STEPS)
+            noise += self._noise(kind=0) * (since >= 0) * rng.uniform(0.5, 0.9) ** abs(since) * rng.uniform(3, 40)
         microphone = self._microphone()
-        return abs(speech + noise) * microphone, bands(abs(speech) * microphone)
+        return abs(speech + noise) * microphone, bands(abs(speech) * microphone), is_speech
 
     def _noise(self, kind=None):
         rng = self.rng

@@ -8,7 +8,6 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import scipy.ndimage
 import scipy.signal
 import soundfile
 import torch
@@ -57,9 +56,8 @@ def read_clips(folder):
 
 def examples(mixer, count):
     """Return (time, example, column): features, the mixture's bands, the speech's, and whether there is speech."""
-    noisy, speech = (np.stack(part, 1) for part in zip(*(mixer.example() for _ in range(count)), strict=True))
-    level = speech[..., 2:].sum(-1, keepdims=True)
-    is_speech = level > scipy.ndimage.maximum_filter1d(level, 384, axis=0) / 10
+    mixtures = [mixer.example() for _ in range(count)]
+    noisy, speech, is_speech = (np.stack(part, 1) for part in zip(*mixtures, strict=True))
     columns = [features(noisy), bands(noisy) + 1e-5, speech, is_speech]
     return torch.from_numpy(np.concatenate(columns, -1, dtype=np.float32)).half()
 

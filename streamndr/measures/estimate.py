@@ -6,7 +6,7 @@ import numpy as np
 
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.bands import BAND_LANES, mean_over_bands
-from streamndr.dsp.frame import FRAME, HOP, HOP_SECONDS
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.dsp.window import WindowSums
 from streamndr.measures.estimate_features import Features
 from streamndr.measures.estimate_network import Network
@@ -30,23 +30,23 @@ class Trust(Cumulative):
 
     talker_level: float
     """The highest recent level of a window that certainly held speech."""
+    speech_frames: int
     counts: WindowSums
 
     def __init__(self, window: int) -> None:
-        self.talker_level, self.counts = 0.0, WindowSums(window, 2)
+        self.talker_level, self.speech_frames, self.counts = 0.0, 0, WindowSums(window, 2)
 
     @compiled
     def step(self, age: int, chance: float, level: float) -> bool:
         """In loud noise little is certain, so likely speech counts too if it is nearly as loud as the talker's."""
         self.counts.advance(age)
         likely, certain = halves(self.counts.add(0, _marks(chance)))
-        enough = _SPEECH_SHARE * self.counts.length
+        self.speech_frames, enough = int(total(likely)), _SPEECH_SHARE * self.counts.length
         self.talker_level = self.talker_level * _FADING if self.talker_level > 1e-30 else 0.0
         if total(certain) >= enough:
             self.talker_level = max(self.talker_level, level)
             return True
-        is_trusted: bool = total(likely) >= enough and level > _NEARLY_AS_LOUD * self.talker_level > 0
-        return is_trusted
+        return self.speech_frames >= enough and level > _NEARLY_AS_LOUD * self.talker_level > 0
 
 
 class NdrEstimate(Family):
@@ -61,6 +61,7 @@ class NdrEstimate(Family):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.results.needs_trust = True
         self.activity, self.features, self.network = setup.activity, Features(), Network()
         self.snr_u_db = setup.settings.snr_u_db
         self.window, self.trust = WindowSums(setup.settings.k_frames, 2 * BAND_LANES), Trust(setup.settings.k_frames)
@@ -73,29 +74,19 @@ class NdrEstimate(Family):
         clean = self.window.add(0, noisy * as_double(self.network.speech_shares()))
         quality = band_quality(clean, self.window.add(BAND_LANES, processed), self.snr_u_db)
         store(self.results.values, Q, quality)
-        chance = self.network.chance_of_speech()
-        self.activity.speech = chance > _LIKELY
-        self.activity.active = self.trust.step(self.frame.age, chance, _level(clean))
-        self._report(mean_over_bands(quality))
+        self.results.report(_ESTIMATE, mean_over_bands(quality))
+        activity, chance = self.activity, self.network.chance_of_speech()
+        activity.active = self.trust.step(self.frame.age, chance, _level(clean))
+        activity.speech, activity.speech_in_window = chance > _LIKELY, self.trust.speech_frames
+        activity.may_be_speech |= activity.speech
 
     @compiled
     def _listen(self) -> None:
         """Step the network at every other frame, since frames overlap so much that the rest add little."""
-        if self.activity.since_silence < FRAME // HOP:  # Against digital silence, any noise would pass for speech.
-            self.features.steps = 0
+        if self.features.restarts(self.frame):
             self.network.forget()
         elif self.frame.index % 2 == 0:
             self.network.step(self.features.step(self.frame))
-
-    @compiled
-    def _report(self, value: float) -> None:
-        """The summary is the mean of the values that can be trusted, and undefined until there is one."""
-        results = self.results
-        results.report(_ESTIMATE, value)
-        if not results.scored.counts[_ESTIMATE] or math.isnan(results.scored.sums[_ESTIMATE]):
-            results.settle(_ESTIMATE, value if self.activity.active else math.nan)
-        elif self.activity.active:
-            results.average(_ESTIMATE, value)
 
 
 @unrolled

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamndr.dsp.bands import BAND_LANES, BANDS, IS_BAND
 from streamndr.dsp.fft import ROW, load_row
-from streamndr.dsp.frame import Frame
+from streamndr.dsp.frame import FRAME, HOP, Frame
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Cumulative, Floats
 from streamndr.native.tracing import unrolled
@@ -16,12 +16,12 @@ IS_FEATURE = np.r_[IS_BAND, IS_BAND, np.ones(_FINE_BINS, bool)]
 
 # The weights were trained on these values. Times are in steps of 16 ms, and levels are logarithms to base 10.
 _SMOOTH_STEPS, _FLOOR_STEPS, _MEAN_STEPS = 4, 96, 64
-_PEAK_FALL, _CENTRE, _LIMIT = 0.001, 0.3, 2.0
+_PEAK_FALL, _CENTRE, _LIMIT = 0.002, 0.3, 2.0
 
 
 class Features(Cumulative):
+    hops_to_wait: int
     steps: int
-    """Set this to 0 to forget everything."""
     smooth: Floats
     floor: Floats
     """It follows `smooth` down at once, and up slowly."""
@@ -29,9 +29,17 @@ class Features(Cumulative):
     fine_mean: Floats
 
     def __init__(self) -> None:
-        self.steps, self.peak = 0, 0.0
+        self.hops_to_wait, self.steps, self.peak = 0, 0, 0.0
         self.smooth, self.floor = np.zeros(BAND_LANES, np.float32), np.zeros(BAND_LANES, np.float32)
         self.fine_mean = np.zeros(_FINE_BINS, np.float32)
+
+    @compiled
+    def restarts(self, frame: Frame) -> bool:
+        """Forget everything at a frame that is even partly digital silence, against which noise passes for speech."""
+        self.hops_to_wait = max(self.hops_to_wait - 1, 0) if frame.heard() else FRAME // HOP
+        if self.hops_to_wait:
+            self.steps = 0
+        return self.hops_to_wait > 0
 
     @compiled
     def step(self, frame: Frame) -> Vector:
