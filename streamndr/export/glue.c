@@ -1,4 +1,6 @@
 /* The library's public functions. They set a state up and hand on to the kernel, which does all the rest. */
+#define _DEFAULT_SOURCE
+
 #ifdef _WIN32
 #define STREAMNDR_API __declspec(dllexport)
 #define HIDDEN
@@ -46,6 +48,18 @@ static int can_run_here(void) {
 static int can_run_here(void) { return 1; }
 #endif
 
+#ifdef __linux__
+#include <sys/mman.h>
+
+/* Most of a start is page faults. It is only a hint, so a refusal does no harm. */
+static void ask_for_huge_pages(void *state, int64_t size) {
+    const int64_t huge = 2 << 20, first = (ADDRESS(state) + huge - 1) & -huge, end = (ADDRESS(state) + size) & -huge;
+    if (end > first) madvise((void *)first, end - first, MADV_HUGEPAGE);
+}
+#else
+static void ask_for_huge_pages(void *state, int64_t size) {}
+#endif
+
 static const struct first_state *first_state_at(int32_t rate) {
     for (size_t index = 0; index < LENGTH(first_states); index++) {
         if (first_states[index].rate == rate) return &first_states[index];
@@ -63,6 +77,7 @@ int64_t streamndr_init(void *state, int64_t state_bytes, int32_t rate) {
     if (!can_run_here()) return STREAMNDR_BAD_CPU;
     if (!first) return STREAMNDR_BAD_RATE;
     if (!state || ADDRESS(state) % STREAMNDR_ALIGNMENT || state_bytes < first->size) return STREAMNDR_BAD_STATE;
+    ask_for_huge_pages(state, first->size);
     memset(state, 0, first->size);
     for (int64_t line = 0; line < first->head_lines; line++) {
         memcpy((char *)state + LINE * line, lines[first->head[line]], LINE);

@@ -70,7 +70,9 @@ def test_it_is_small_and_self_contained(library):
     assert path.stat().st_size < 1e6
     symbols = [line.split()[-2:] for line in output("nm", "-D", path).decode().splitlines()]
     assert {name for kind, name in symbols if kind not in "Uw"} == FUNCTIONS
-    harmless = r"mem(cpy|set|move|cmp)|(exp|exp2|exp10|log|log2|log10|pow|sqrt|sin|cos|tanh|floor|ceil|rint|round)f?"
+    harmless = (
+        r"madvise|mem(cpy|set|move|cmp)|(exp|exp2|exp10|log|log2|log10|pow|sqrt|sin|cos|tanh|floor|ceil|rint|round)f?"
+    )
     assert [name for kind, name in symbols if kind == "U" and not re.match(f"({harmless})@", name)] == []
     dynamic = output("readelf", "-d", path).decode()
     assert set(re.findall(r"NEEDED.*\[(\w+)", dynamic)) <= {"libc", "libm"}
