@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from streamndr.audio.samples import as_array
 from streamndr.offline.scoring import Rate, score_pair, stoi_alone
 from streamndr.offline.signals import SignalLike, open_pair
-from streamndr.offline.threads import thread_pool
+from streamndr.offline.threads import map_on_cores
 from streamndr.options import Options, resolve, resolve_rates
 from streamndr.scores import COLUMNS, Scores
 
@@ -64,8 +64,7 @@ def score_many(
         except (OSError, ValueError) as error:
             return str(error).replace("\n", " ")
 
-    with thread_pool() as pool:
-        outcomes = list(pool.map(attempt, cleans, processeds))
+    outcomes = map_on_cores(attempt, list(zip(cleans, processeds, strict=True)))
     return _table(outcomes, dict.fromkeys(settings.names, float) | ({} if is_stoi_alone else _ATTRIBUTES))
 
 
