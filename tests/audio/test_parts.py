@@ -16,7 +16,7 @@ from streamndr.audio.devices.timekeeper import Timekeeper
 from streamndr.audio.mixing import TalkerLevel
 from streamndr.audio.resampling import RateConverter
 from streamndr.audio.wiener import WienerFilter
-from streamndr.live.pairing import from_feeds
+from streamndr.live.pairing import from_devices
 from tests import signals
 
 cuts = st.lists(st.integers(0, 4000), max_size=12).map(sorted)
@@ -137,6 +137,9 @@ def test_devices_with_their_own_clocks_leave_nothing_waiting():
         def __init__(self, per_poll):
             self.per_poll, self.waiting = per_poll, 0
 
+        def start(self):
+            pass
+
         def ready(self, wanted):
             self.waiting += self.per_poll
             return min(wanted, self.waiting)
@@ -146,6 +149,6 @@ def test_devices_with_their_own_clocks_leave_nothing_waiting():
             return Piece(np.zeros((count, 1), np.float32))
 
     feeds = Clocked(400), Clocked(401)
-    blocks = list(itertools.islice(from_feeds(feeds, None, 0.25, own_clocks=True), 1000))
+    blocks = list(itertools.islice(from_devices(feeds, 0.25, None), 1000))
     assert sum(len(block.processed) - len(block.clean) for block in blocks) == 1000
     assert [feed.waiting for feed in feeds] == [0, 0]

@@ -29,7 +29,7 @@ def test_no_command_lists_them_all():
         ("score a b --min loud=1", "unknown measure 'loud'"),
         ("score a b --min ndr=nan", "not a number"),
         ("score a b --min predicted=0.5", "--model"),
-        ("score a b --delay 20ms", "neither auto nor seconds"),
+        ("score a b --delay 20ms", "neither auto nor a number"),
         ("score a b --channel 0", "from 1 up"),
         ("score a b -m loud", "Unknown measure 'loud'"),
         ("score a b --k-frames 5000", "4,?096"),
@@ -41,6 +41,7 @@ def test_a_mistake_gets_a_line_or_two(words, message):
     assert re.search(message, commands.refusal(*words.split()))
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("command", ["score", "watch"])
 def test_with_standard_error_closed_the_results_hold_no_message(command):
     words = (command, signals.SPEECH_FILE, signals.SPEECH_FILE, "--gain-db", 9, "--format", "json")
@@ -59,6 +60,7 @@ def test_a_closed_pipe_gets_one_line():
     assert process.returncode == 2
 
 
+@pytest.mark.posix
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_gets_one_line():
     with Path("/dev/full").open("w") as full:
