@@ -110,13 +110,13 @@ def test_every_file_of_the_kernel_is_in_the_cache_key(install):
     def digest():
         return runpy.run_path(install.package / "native" / "cache.py")["KERNEL_DIGEST"]
 
-    sources = {path: path.read_text() for path in install.package.rglob("*.py")}
+    sources = {path: path.read_bytes() for path in install.package.rglob("*.py")}
     # A file with an entry point of its own is in the key of that entry point.
-    kernel = [path for path, text in sources.items() if "@compiled" in text and "native.entries" not in text]
+    kernel = [path for path, text in sources.items() if b"@compiled" in text and b"native.entries" not in text]
     assert len(kernel) > 10
     for path in kernel:
         before = digest()
-        path.write_text(sources[path] + "\n")
+        path.write_bytes(sources[path] + b"\n")
         assert digest() != before, path
 
 
@@ -176,6 +176,7 @@ def test_a_damaged_cache_is_replaced(install):
     assert install.run() == (41, False)
 
 
+@pytest.mark.posix  # Windows tells where the user's cache is, and no variable can move it.
 def test_a_read_only_install_caches_in_the_home_folder_or_else_not_at_all(install):
     # A file in a folder's place stops root too, which permissions do not.
     (install.package / "__pycache__").touch()

@@ -104,12 +104,12 @@ def test_every_format_is_scored(shared):
 
 def test_the_plot_shows_running_forms_and_keeps_a_name_as_text(pair, tmp_path):
     streamndr.Model(("csii",), (4, -7), k_frames=48).save(tmp_path / "model.json")
-    files = pair(name=r"$\bad{$.wav")
+    files = pair(name="$^^bad{$.wav")
     result = commands.run(
         "score", *files, "-m", "stoi,snrloss", "--model", tmp_path / "model.json", "--plot", tmp_path / "a.svg"
     )
     assert result.status == 0
-    drawn = (tmp_path / "a.svg").read_text()
+    drawn = (tmp_path / "a.svg").read_text(encoding="utf-8")
     assert all(label in drawn for label in ("NDR", "STOI (live)", "CSII (live)", "Speech removed", "bad{"))
 
 

@@ -184,7 +184,7 @@ def test_a_closed_pipe_ends_a_run_with_a_plain_message(length, unbuffered):
         process.stdout.readline()
         process.stdout.close()
         assert process.wait(PATIENCE) == 2
-        assert process.stderr.read().endswith(b"closed the pipe.\n")
+        assert process.stderr.read().rstrip().endswith(b"closed the pipe.")
 
 
 @pytest.mark.parametrize(("option", "name"), [("--log", "log"), ("--record", "run.wav")])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from streamndr.report.encoding import csv_line, to_json
 from streamndr.report.limits import Limit, breaches
 from streamndr.report.text import columns, figure, for_spreadsheet, for_terminal
+from streamndr.scores import Scores
 
 
 def test_control_characters_are_spelled_out():
@@ -42,7 +43,11 @@ def test_columns_line_up_with_wide_characters():
 
 def test_limits_include_their_bound_and_undefined_breaks_them():
     limits = [Limit("ndr", 0.8, is_minimum=True), Limit("ndr", 0.8, is_minimum=False)]
-    assert breaches(limits, {"ndr": 0.8}) == []
-    assert breaches(limits, {"ndr": 0.9}) == ["ndr is 0.9000, which breaks --max ndr=0.8."]
-    assert breaches(limits, {"ndr": 0.79999}) == ["ndr is 0.79999, which breaks --min ndr=0.8."]
-    assert len(breaches(limits, {"ndr": math.nan})) == 2
+
+    def broken_by(ndr):
+        return breaches(limits, Scores({"ndr": ndr}, 0.0, True, 0.0, 1.0, 1.0, 0))
+
+    assert broken_by(0.8) == []
+    assert broken_by(0.9) == ["ndr is 0.9000, which breaks --max ndr=0.8."]
+    assert broken_by(0.79999) == ["ndr is 0.79999, which breaks --min ndr=0.8."]
+    assert len(broken_by(math.nan)) == 2
