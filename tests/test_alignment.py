@@ -1,4 +1,4 @@
-"""`delay="auto"`: finding the delay, following it, and not finding one that is not there."""
+"""`delay="auto"`: finding the delay, following its drift, and not finding one that is not there."""
 
 import csv
 
@@ -9,7 +9,7 @@ import scipy.signal
 import soundfile
 
 import streamndr
-from tests import signals
+from tests import chains, signals
 
 RATE = 16_000
 COHERENCES = ["msc", "csii_live"]
@@ -40,18 +40,13 @@ def drifted(samples, ppm):
     return scipy.interpolate.CubicSpline(np.arange(len(dense)), dense)(positions[positions < len(dense) - 1])
 
 
-def jumped(samples, seconds, by):
-    at, count = round(seconds * RATE), round(by * RATE)
-    return np.concatenate([samples[:at], np.zeros(max(count, 0)), samples[at + max(-count, 0) :]])
-
-
 def restarts(readings):
     return int((np.diff(readings["ready"].astype(int)) < 0).sum())
 
 
 def test_real_enhancers_score_as_if_aligned_by_hand(real_pair):
     clean, processed, rate, expected, delay, (seconds, score) = real_pair
-    scores = streamndr.score(clean, processed, rate)
+    scores = streamndr.score(clean, processed, rate, gain_db=0)
     assert scores.locked
     assert scores.delay == pytest.approx(delay, abs=seconds)
     assert dict(scores) == pytest.approx({name: float(expected[name]) for name in scores}, abs=score)
@@ -114,12 +109,12 @@ def test_no_delay_and_no_lock_both_give_the_very_scores_of_delay_zero(is_related
     assert dict(found) == dict(given)
 
 
-def test_frames_before_the_lock_stay_out_of_a_monitors_summary():
+def test_frames_before_the_lock_are_scored_again_at_the_delay_that_was_found():
     clean = signals.speech(6)
     monitor, readings = monitored(clean, signals.delayed(clean, 480), measures=["c_short", "c_time", "msc"])
     assert dict(monitor.summary()) == pytest.approx({"c_short": 1, "c_time": 1, "msc": 1})
-    assert monitor.summary().seconds == pytest.approx(0.008 * readings["locked"].sum() + 0.024)
-    assert readings["ready"].argmax() - readings["locked"].argmax() == 191
+    assert monitor.summary().seconds == pytest.approx(5.97, abs=0.008)
+    assert readings["ready"].argmax() == 191
 
 
 def test_dead_output_becomes_ready_without_a_lock_and_stays_in_the_summary():
@@ -146,28 +141,6 @@ def test_drift_is_followed_without_a_restart_and_does_not_pass_for_distortion(ra
     assert dict(after.summary()) == pytest.approx(dict(before.summary()), abs=0.05)
     whole = [dict(streamndr.score(clean, y, rate, measures=[*COHERENCES, "csii"])) for y in (steady, drifting)]
     assert whole[1] == pytest.approx(whole[0], abs=0.05)
-
-
-@pytest.mark.parametrize("by", [-0.5, -0.04, -0.014, -0.005, 0.002, 0.01, 0.016, 0.024, 0.3])
-def test_a_jump_is_found_within_four_seconds_and_restarts_the_windows(by):
-    clean = signals.speech(14)
-    processed = signals.delayed(signals.mix(clean, 5), 320)
-    _, readings = monitored(clean, jumped(processed, 6, by))
-
-    assert set(np.round(readings["delay"][readings["time"] > 10], 6)) == {round(0.02 + by, 6)}
-    assert restarts(readings) == 1
-    assert (np.diff(readings["time"]) > 0.0079).all()
-
-
-@pytest.mark.parametrize("by", [-0.1, 0.005, 0.25])
-def test_whole_signals_place_a_jump_where_it_happened(by):
-    clean = signals.speech(14)
-    processed = signals.mix(clean, 5)
-    readings = streamndr.trace(clean, jumped(processed, 6, by), RATE)
-    assert readings["time"][readings["delay"] != 0][0] == pytest.approx(6, abs=0.5)
-    whole, cut = (streamndr.score(clean, y, RATE) for y in (processed, jumped(processed, 6, by)))
-    assert cut.delay == by
-    assert dict(cut) == pytest.approx(dict(whole), abs=0.03)
 
 
 @pytest.mark.parametrize("trouble", ["pause", "muted", "noise", "other speech"])
@@ -224,15 +197,41 @@ def test_crosstalk_does_not_stand_in_for_muted_output(delay):
         assert set(readings["delay"][readings["locked"]]) == {delay}
 
 
-def test_an_echo_as_loud_as_the_speech_does_not_prevent_a_lock():
+def test_an_echo_as_loud_as_the_speech_is_not_taken_for_the_delay():
     clean = signals.speech(10)
     direct = signals.delayed(signals.mix(clean, 10), 4_800)
     processed = direct + np.roll(direct, 960)
     for readings in monitored(clean, processed)[1], streamndr.trace(clean, processed, RATE):
-        assert set(readings["delay"][readings["time"] > 3]) in ({0.3}, {0.36})
+        assert set(readings["delay"][readings["time"] > 3]) == {0.3}
 
 
-def test_scores_say_how_much_clean_speech_had_no_counterpart():
-    clean = signals.speech(14)
-    assert streamndr.score(clean, jumped(clean, 6, -2)[RATE:], RATE).skipped == pytest.approx(3, abs=1e-3)
-    assert streamndr.score(clean, jumped(clean, 6, 2), RATE).skipped == 0
+@pytest.mark.parametrize("direct_db", [0, -6, -10])
+@pytest.mark.parametrize("t60", [0.3, 0.8])
+def test_in_a_room_the_delay_is_that_of_the_direct_sound(t60, direct_db):
+    clean = signals.speech(10)
+    processed = signals.delayed(chains.in_a_room(clean, RATE, t60, direct_db, np.random.default_rng(1)), 320)
+    found, given = (
+        streamndr.score(clean, processed, RATE, delay=d, measures="ndr,c_short,stoi") for d in ("auto", 0.02)
+    )
+    assert (found.delay, found.skipped, found.inserted) == (0.02, 0, 0)
+    assert dict(found) == pytest.approx(dict(given), abs=0.005)
+
+
+@pytest.mark.parametrize("snr_db", [-10, -20])
+def test_the_search_does_not_flatter_speech_that_is_buried_in_babble(snr_db):
+    clean = signals.speech(10)
+    babble = sum(signals.speech(10, start=start)[::-1] for start in range(1, 9))
+    processed = clean + babble * clean.std() / babble.std() * 10 ** (-snr_db / 20)
+    found, given = (streamndr.score(clean, processed, RATE, delay=d, measures="ndr,c_short,stoi") for d in ("auto", 0))
+    assert dict(found) == pytest.approx(dict(given), abs=0.005)
+
+
+def test_the_lock_is_lost_while_the_output_is_other_sound_but_not_while_it_is_silent():
+    clean, stretch = signals.speech(20), slice(5 * RATE, 13 * RATE)
+    other, silent = clean.copy(), clean.copy()
+    other[stretch], silent[stretch] = signals.noise(8 * RATE), 0
+    for readings in monitored(clean, other)[1], streamndr.trace(clean, other, RATE):
+        lost = readings["time"][~readings["locked"] & (readings["time"] > 2)]
+        assert 8 < lost[0] < 10.5 and 13 < lost[-1] < 14
+    assert not streamndr.score(clean[: 12 * RATE], other[: 12 * RATE], RATE).locked
+    assert streamndr.trace(clean, silent, RATE)["locked"].all()

@@ -71,5 +71,5 @@ def test_any_monitor_stays_in_range_and_ignores_the_blocks(rates, options, damag
     for name in whole.names:
         values = np.append(readings[name], whole.summary()[name])
         # STOI and ESTOI are plain correlations, which can be negative.
-        lowest = -1 if "stoi" in name else catalogue.MEASURES[name].worst
-        assert not ((values < lowest) | (values > 1)).any(), name
+        lowest, highest = (-1 if "stoi" in name else 0, 1) if catalogue.MEASURES[name].bounded else (-100, np.inf)
+        assert not ((values < lowest) | (values > highest)).any(), name

@@ -76,7 +76,7 @@ def test_readings_are_not_ready_for_a_window_after_lost_audio(pair):
 @pytest.mark.parametrize("lag", [-801, -1, 1, 333, 40_000])
 def test_a_given_delay_is_taken_out_to_the_sample(pair, lag):
     clean, processed = pair
-    monitor = streamndr.Monitor(RATE, delay=lag / RATE, measures="ndr,c_short,msc")
+    monitor = streamndr.Monitor(RATE, delay=lag / RATE, gain_db=0, measures="ndr,c_short,msc")
     late = signals.delayed(processed, lag)
     readings = streams.run(monitor, clean, late, [len(clean)], [len(late)])
     start = max(0, -lag)
@@ -90,7 +90,7 @@ def test_a_given_delay_is_taken_out_to_the_sample(pair, lag):
 @pytest.mark.parametrize("delay", [0, 0.02])
 def test_with_a_fixed_delay_the_monitor_score_and_trace_agree(pair, delay, speech_only):
     clean, processed = pair[0], signals.delayed(pair[1], round(delay * RATE))
-    options = {"delay": delay, "measures": streams.STREAMING}
+    options = {"delay": delay, "gain_db": 0, "measures": streams.STREAMING}
     monitor = streamndr.Monitor(RATE, **options)
     readings = streams.run(monitor, clean, processed)
     streams.assert_same_bits(streamndr.trace(clean, processed, RATE, **options), readings)
@@ -100,10 +100,11 @@ def test_with_a_fixed_delay_the_monitor_score_and_trace_agree(pair, delay, speec
 
 def test_speech_only_is_the_mean_of_the_ready_active_readings(pair):
     clean, processed = (np.concatenate([s, signals.noise(4 * RATE, level_db=-60), s]) for s in pair)
-    monitor = streamndr.Monitor(RATE, delay=0, measures="all")
+    monitor = streamndr.Monitor(RATE, delay=0, gain_db=0, measures="all")
     readings = streams.run(monitor, clean, processed)
     counted = readings[readings["ready"] & readings["active"]]
     expected = {name: np.nanmean(counted[name]) for name in monitor.names}
+    expected["noise_db"] = monitor.summary()["noise_db"]  # It judges the pauses.
     assert dict(monitor.summary(speech_only=True)) == pytest.approx(expected, abs=1e-9)
 
 

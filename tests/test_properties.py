@@ -19,25 +19,29 @@ def clean():
 
 
 def score(clean, processed, **options):
-    return streamndr.score(clean, processed, RATE, delay=0, **options)
+    return streamndr.score(clean, processed, RATE, **{"delay": 0, "gain_db": 0} | options)
 
 
 def bands(clean, processed):
-    monitor = streamndr.Monitor(RATE, delay=0)
+    monitor = streamndr.Monitor(RATE, delay=0, gain_db=0)
     streams.run(monitor, clean, processed)
     return monitor.bands()
 
 
 def test_identical_signals_get_the_best_score_of_every_measure(clean):
     scores = score(clean, clean, measures="all")
-    assert dict(scores) == pytest.approx({name: catalogue.MEASURES[name].best for name in scores}, abs=1e-6)
+    best = {name: catalogue.MEASURES[name].best for name in scores} | {"si_sdr": 100}
+    assert scores["noise_db"] < -25  # Clean's own room tone.
+    assert dict(scores) == pytest.approx(best | {"noise_db": scores["noise_db"]}, abs=1e-6)
     assert scores.level_db == pytest.approx(0, abs=1e-9)
 
 
 def test_muted_output_gets_a_valid_bad_score(clean):
-    expected = dict.fromkeys(["ndr", "fwsnrseg", *CORRELATIONS, *COHERENCES, *STOIS], 0)
-    scores = score(clean, 0 * clean, measures="all")
-    assert dict(scores) == pytest.approx(expected | {"snr": 0.5, "snrloss": 1}, abs=1e-6)
+    expected = dict.fromkeys(["ndr", "fwsnrseg", "segsnr", *CORRELATIONS, *COHERENCES, *STOIS], 0)
+    expected |= {"snr": 0.5, "snrloss": 1, "lost": 1, "noise_db": -100, "si_sdr": -100}
+    scores = dict(score(clean, 0 * clean, measures="all"))
+    assert scores.pop("llr") > 1.5 and scores.pop("wss") > 30
+    assert scores == pytest.approx(expected, abs=1e-6)
 
 
 def test_partly_muted_output_scores_lower_and_the_same_every_time(clean):

@@ -151,7 +151,7 @@ def test_byte_swapped_blocks_are_an_error(monitor):
 
 @pytest.mark.parametrize("stream", ["clean", "processed"])
 def test_a_stream_too_far_ahead_is_an_error(push, monitor, speech, stream):
-    assert_refused(push, monitor, realtime.TOO_FAR_AHEAD, **{stream: speech})
+    assert_refused(push, monitor, realtime.TOO_FAR_AHEAD, **{stream: np.resize(speech, 13 * monitor.sample_rates[0])})
 
 
 def test_a_finished_monitor_is_an_error(push, monitor):

@@ -1,0 +1,66 @@
+"""The fingerprints and the best path, against plain NumPy."""
+
+import numpy as np
+import pytest
+import scipy.ndimage
+
+import streamndr
+from streamndr.dsp.alignment.path import CHANCE, STEP_COST
+from tests import chains, signals
+
+
+def fingerprints(samples):
+    """Return each frame's bits, and which of them are strong."""
+    frames = np.lib.stride_tricks.sliding_window_view(samples, 256)[::64] * np.hamming(256)
+    now = abs(np.fft.rfft(frames))[:, :128]
+    before, around = np.pad(now, ((2, 0), (0, 0)))[:-2], scipy.ndimage.uniform_filter1d(now, 7, mode="constant")
+    least = 0.5 * np.sqrt((now[:, 4:] ** 2).sum(1, keepdims=True) / 128)
+    return np.hstack([now > around, now > before]), np.hstack([around, np.maximum(now, before)]) > least
+
+
+def slow_path(rewards, oldest, first, last, reach):
+    """Return each lag's best total, and the frame after which it leapt. `rewards` is NaN where nothing can match."""
+    totals, leaps, staying = {0: 0.0}, {0: first - 1}, {}
+    for now in range(first, last + 1):
+        before, leaps_before, covered = dict(totals), dict(leaps), min(now - oldest, reach)
+        for lag in range(-covered, covered + 1):
+            if np.isnan(earned := rewards[now - max(lag, 0), now + min(lag, 0)]):
+                continue
+            ways = [(before.get(lag, -np.inf), leaps_before.get(lag))]
+            ways.append((staying.get(now - 1 - abs(lag), 0) - STEP_COST * bool(lag), now - 1 if lag else first - 1))
+            ways += [(before[k] - STEP_COST, leaps_before[k]) for k in (lag - 1, lag + 1) if lag and k and k in before]
+            total, leaps[lag] = max(ways, key=lambda way: way[0])
+            totals[lag] = total + earned
+        staying[now] = max(staying.get(now - 1, 0), totals[0])
+    return totals, leaps
+
+
+def bits(words, frames):
+    return np.unpackbits(words.view(np.uint8), bitorder="little").reshape(-1, 256)[:frames].astype(bool)
+
+
+@pytest.mark.parametrize("step", [-0.2, 0.03, 0.25])
+def test_the_search_is_its_slow_twin(step):
+    clean = signals.speech(3.2, 8_000)
+    # Backwards from the step on, so that the search goes on and is not ended by a find.
+    processed = chains.edited(signals.mix(clean, 10), 8_000, [(2, step)])[0][: len(clean)]
+    processed[16_400:] = processed[16_400:][::-1].copy()
+    clean = clean[: len(processed)]
+    monitor = streamndr.Monitor(8_000, max_delay=0.5, gain_db=0)
+    count = len(monitor.push(clean, processed))
+    search = monitor._blueprint.view(monitor.state, monitor._blueprint.root.steering[0]).search
+    prints, path = search.prints, search.path
+
+    x, strong, y = (bits(words, count) for words in (prints.clean, prints.strong, prints.processed))
+    seen = slice(search.oldest + 2, count)
+    for fast, slow in zip((x, strong, y), (*fingerprints(clean), fingerprints(processed)[0]), strict=True):
+        assert np.mean(fast[seen] != slow[seen]) < 1e-4
+
+    match = (strong * (2.0 * x - 1)) @ (2.0 * y - 1).T / np.maximum(strong.sum(1, keepdims=True), 32)
+    audible = prints.processed_energy[:count] > 1e-3 * prints.gain * prints.clean_energy[:count, None]
+    rewards = np.where(audible & (prints.holds[:count, None] > 0), match * (match.clip(0) + 0.3) - CHANCE, np.nan)
+    assert count - path.first > 100
+    totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach)
+    at = np.array(list(totals)) + path.reach + 1
+    np.testing.assert_allclose(path.totals[at], list(totals.values()), atol=1e-4)
+    assert np.mean(path.leaps[at] == list(leaps.values())) > 0.98  # Rounding may settle a tie the other way.
