@@ -64,7 +64,7 @@ class Settings:
         return (*self.measures, catalogue.PREDICTED.name) if self.model else self.measures
 
 
-def resolve(options: Options, *, streaming: bool, max_delay: float = 10.0) -> Settings:
+def resolve(options: Options, *, streaming: bool) -> Settings:
     """Check the options. With `streaming`, every measure must have a running value."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := options.keys() - Options.__optional_keys__:
@@ -84,7 +84,7 @@ def resolve(options: Options, *, streaming: bool, max_delay: float = 10.0) -> Se
                 f"{measure.name} needs the {measure.extra} package, which is not installed. "
                 f"Run: pip install {measure.extra}"
             )
-    given = _PAPER | {"max_delay": max_delay, "delay": "auto", "gain_db": "auto"} | given
+    given = _PAPER | {"max_delay": 10.0, "delay": "auto", "gain_db": "auto"} | given
     gain_db = _number_or_auto("gain_db", given["gain_db"], 100, "dB")
     return Settings(
         measures=measures,

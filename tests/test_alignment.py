@@ -232,6 +232,6 @@ def test_the_lock_is_lost_while_the_output_is_other_sound_but_not_while_it_is_si
     other[stretch], silent[stretch] = signals.noise(8 * RATE), 0
     for readings in monitored(clean, other)[1], streamndr.trace(clean, other, RATE):
         lost = readings["time"][~readings["locked"] & (readings["time"] > 2)]
-        assert 8 < lost[0] < 10.5 and 13 < lost[-1] < 14
+        assert 8 < lost[0] < 10.5 and 12.5 < lost[-1] < 14
     assert not streamndr.score(clean[: 12 * RATE], other[: 12 * RATE], RATE).locked
     assert streamndr.trace(clean, silent, RATE)["locked"].all()

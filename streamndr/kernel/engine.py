@@ -22,7 +22,7 @@ TAG = int.from_bytes(KERNEL_DIGEST[:7])
 """Marks a state as laid out for this very kernel."""
 
 _TIME, _DELAY = SLOTS["time"], SLOTS["delay"]
-_SHORT_PUSH = 32  # Hops. A push this short leaves some of a long mend to the next.
+_SHORT_PUSH, _FRAMES_PER_HOP = 32, 6  # A short push with a deadline leaves the rest of a mend to later ones.
 
 
 def longest_window(settings: Settings) -> int:
@@ -98,7 +98,9 @@ class Engine(Struct):
         return not self.longest_wait or waiting <= max(self.longest_wait, abs(self.lead(0, 0))) + 1e-9
 
     @compiled
-    def run(self, clean: CallerSamples, processed: CallerSamples, out: int, room: int, is_last: bool) -> int:
+    def run(
+        self, clean: CallerSamples, processed: CallerSamples, out: int, room: int, is_last: bool, has_deadline: bool
+    ) -> int:
         """Take in two blocks and write up to `room` rows at the address `out`. Return how many there were."""
         frame, walk, timeline, resampler = self.frame, self.walk, self.frame.timeline, self.frame.resampler
         clean_taken = processed_taken = rows = 0
@@ -107,8 +109,7 @@ class Engine(Struct):
             timeline.clean.end()
             timeline.processed.end()
         hops = self.hops_in(clean.length, processed.length)
-        is_short = self.longest_wait > 0 and hops < _SHORT_PUSH and not is_last
-        frames_left = self.checkpoints.window + 4 * EVERY + 16 * hops if is_short else NEVER
+        frames_left = _FRAMES_PER_HOP * hops if has_deadline and hops < _SHORT_PUSH else NEVER
         while frames_left:
             self.checkpoints.keep_up()
             walk.steer()

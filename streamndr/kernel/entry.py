@@ -18,6 +18,7 @@ _LONG_BLOCK = 8192
 """A push of more samples than this releases the GIL. Getting it back can take far longer than a short push."""
 _LONGEST_BLOCK = 2**40
 _LAST = -1  # In place of a block's kind: the streams have ended.
+_NO_DEADLINE = 256  # Added to clean's kind: give every row that is due, however long a mend takes. _LAST has it too.
 
 _engine_at = foreign.struct_at(Engine)
 
@@ -68,8 +69,11 @@ def _run(
             and clean_kind != _LAST
         ):
             return NO_ROOM
-    blocks = CallerSamples(clean_kind, clean, clean_length), CallerSamples(processed_kind, processed, processed_length)
-    return engine.run(*blocks, out, room, clean_kind == _LAST)
+    blocks = (
+        CallerSamples(clean_kind & ~_NO_DEADLINE, clean, clean_length),
+        CallerSamples(processed_kind, processed, processed_length),
+    )
+    return engine.run(*blocks, out, room, clean_kind == _LAST, not clean_kind & _NO_DEADLINE)
 
 
 def _integers(count: int) -> Any:
@@ -116,7 +120,7 @@ def _push(state: object, clean: object, processed: object, out: object, float32_
     is_long = max(first.length, second.length) > _LONG_BLOCK
     thread = foreign.release_gil() if is_long else 0
     count: int = run(
-        address, size, first.kind, first.address, first.length, second.kind, second.address, second.length,
+        address, size, first.kind + (0 if float32_only else _NO_DEADLINE), first.address, first.length, second.kind, second.address, second.length,
         rows, length * row_bytes, row_bytes,
     )  # fmt: skip
     if is_long:

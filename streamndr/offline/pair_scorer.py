@@ -57,7 +57,11 @@ class PairScorer:
         self._pair, self._settings = pair, settings
         shortest = min(signal.seconds for signal in pair)
         _check_length(settings.measures, shortest)
-        self._course = survey(pair, settings.max_delay) if settings.delay is None else [Leg(0.0, settings.delay)]
+        self._course = (
+            survey(pair, settings.max_delay, settings.reference)
+            if settings.delay is None
+            else [Leg(0.0, settings.delay)]
+        )
         self._first_delay = self._course[0].delay if self._course else 0.0
         is_constant = len(self._course) < 2 and not any(leg.drift for leg in self._course)
         self._layout = Layout(

@@ -30,10 +30,10 @@ class _Stretch:
     """The times at which the lock was lost and found again, in turn."""
 
 
-def survey(pair: SignalPair, max_delay: float) -> list[Leg]:
+def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list[Leg]:
     """Return the course of the delay, which is empty if none was found."""
     longest = max(pair[0].seconds, pair[1].seconds)
-    blueprint = _blueprint((pair[0].rate, pair[1].rate), min(max_delay, math.ceil(longest)))
+    blueprint = _blueprint((pair[0].rate, pair[1].rate), min(max_delay, math.ceil(longest)), reference)
     this = Pass(blueprint)
     aligner: Aligner = this.view(blueprint.root.steering[0])
     stretches: list[_Stretch] = []
@@ -58,9 +58,10 @@ def survey(pair: SignalPair, max_delay: float) -> list[Leg]:
 
 
 @lru_cache(maxsize=16)
-def _blueprint(rates: tuple[int, int], max_delay: float) -> Blueprint[Engine]:
-    settings = resolve({"max_delay": max_delay, "gain_db": 0}, streaming=True)
-    engine = assemble(rates, replace(settings, measures=()), None)
+def _blueprint(rates: tuple[int, int], max_delay: float, reference: str) -> Blueprint[Engine]:
+    settings = resolve({"max_delay": max_delay, "gain_db": 0, "reference": reference}, streaming=True)
+    # Where the reference is noisy, only the estimate's network can tell where it holds speech.
+    engine = assemble(rates, settings if reference == "noisy" else replace(settings, measures=()), None)
     engine.frame.timeline.excuses_end = True
     return lay_out(engine)
 

@@ -8,6 +8,8 @@ import streamndr
 from streamndr.dsp.alignment.path import CHANCE, STEP_COST
 from tests import chains, signals
 
+ABOVE_HUM = np.arange(256) % 128 >= 4
+
 
 def fingerprints(samples):
     """Return each frame's bits, and which of them are strong."""
@@ -15,7 +17,7 @@ def fingerprints(samples):
     now = abs(np.fft.rfft(frames))[:, :128]
     before, around = np.pad(now, ((2, 0), (0, 0)))[:-2], scipy.ndimage.uniform_filter1d(now, 7, mode="constant")
     least = 0.5 * np.sqrt((now[:, 4:] ** 2).sum(1, keepdims=True) / 128)
-    return np.hstack([now > around, now > before]), np.hstack([around, np.maximum(now, before)]) > least
+    return np.hstack([now > around, now > before]), (np.hstack([around, np.maximum(now, before)]) > least) & ABOVE_HUM
 
 
 def slow_path(rewards, oldest, first, last, reach):
@@ -54,7 +56,7 @@ def test_the_search_is_its_slow_twin(step):
     x, strong, y = (bits(words, count) for words in (prints.clean, prints.strong, prints.processed))
     seen = slice(search.oldest + 2, count)
     for fast, slow in zip((x, strong, y), (*fingerprints(clean), fingerprints(processed)[0]), strict=True):
-        assert np.mean(fast[seen] != slow[seen]) < 1e-4
+        assert np.mean((fast[seen] != slow[seen])[:, ABOVE_HUM]) < 1e-4
 
     match = (strong * (2.0 * x - 1)) @ (2.0 * y - 1).T / np.maximum(strong.sum(1, keepdims=True), 32)
     audible = prints.processed_energy[:count] > 1e-3 * prints.gain * prints.clean_energy[:count, None]
@@ -63,4 +65,4 @@ def test_the_search_is_its_slow_twin(step):
     totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach)
     at = np.array(list(totals)) + path.reach + 1
     np.testing.assert_allclose(path.totals[at], list(totals.values()), atol=1e-4)
-    assert np.mean(path.leaps[at] == list(leaps.values())) > 0.98  # Rounding may settle a tie the other way.
+    np.testing.assert_allclose(path.leaps[at], list(leaps.values()), atol=1)  # Rounding may settle a tie the other way.

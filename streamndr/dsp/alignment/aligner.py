@@ -38,6 +38,7 @@ class Aligner(Plugin):
     probe: Probe
     waveforms: WaveformSearch
     """Watches the delay in use."""
+    watched_since: int
     legs: Legs
     trust: int
     """How well the waveform has survived of late. At 0, as through a vocoder, only the path is left to go by."""
@@ -56,7 +57,7 @@ class Aligner(Plugin):
         self.frame, self.activity, self.legs = walk.frame, activity, Legs(walk, log_rows)
         self.search = Search(walk.frame, reach_in_hops(max_delay))
         self.probe, self.waveforms = Probe(walk.frame, self.search.prints), WaveformSearch()
-        self.trust = self.looked_at = self.unmatched = 0
+        self.trust = self.watched_since = self.looked_at = self.unmatched = 0
         self.probed_gain, self.stray_time, self.stray_delay = 0.0, math.nan, math.nan
 
     @compiled
@@ -82,7 +83,7 @@ class Aligner(Plugin):
         """With nothing more to wait for, use all the speech that is still in memory."""
         if not self.legs.has_begun:
             self._try_the_best_lags()
-        elif not self.legs.has_stepped and (not self.trust or self.search.speech_frames < 4 * _FRAMES_PER_LOOK):
+        elif not self.legs.has_stepped and (not self.trust or self.legs.speech_frames < 3 * _FRAMES_PER_LOOK):
             self._look_for_direct_sound(self.frame.index - 1)
 
     @compiled
@@ -118,7 +119,8 @@ class Aligner(Plugin):
         is_near = self.legs.has_begun and abs(lag) <= _NEAR
         # Just after the delay in use has failed, a near lag that earns well is very likely the new one.
         is_prompt = is_near and self.trust > 0 and now - search.path.first < abs(lag) + _NEAR
-        sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, -min(gain, 4.0) / 20 if is_prompt else _CAUTION)
+        caution = -min(gain, 4.0) / 20 if is_prompt else 0.0 if self.trust else _CAUTION
+        sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, caution)
         could_be_chance = self.legs.has_begun and not self.trust and abs(lag) <= _ROOM_HOPS
         if not (math.isnan(sighting.delay) or could_be_chance) and (is_near or self.probe.waveforms.frames >= 8):
             return sighting
@@ -140,6 +142,9 @@ class Aligner(Plugin):
             self._look_without_waveform()
         if frame.index % 2 == 0 or legs.has_stepped:
             return
+        if not waveforms.frames or (search.doubt > 1 and self.watched_since < search.path.first):
+            waveforms.clear()  # Frames from before a step would go on confirming the old delay.
+            self.watched_since = frame.index
         waveforms.add(frame.fft.spectra, frame.centre(frame.index), frame.timeline.delay + frame.timeline.residue)
         # Steps come in crowds, as from time-stretching, so after one the next is looked for sooner.
         is_unsettled = self.trust > 0 and (search.doubt > 0 or (legs.start > 0 and legs.speech_frames < 64))
@@ -158,9 +163,8 @@ class Aligner(Plugin):
         change, last_time = sighting.delay - frame.timeline.delay, legs.tracker.time
         if self.trust and legs.extend(sighting):
             self.trust, self.stray_delay = min(self.trust + 4, _MOST_TRUST), math.nan
-            # Its frames may all come from before a step that the path is now following.
-            if legs.frame_at(sighting.time) >= self.search.path.first or not self.search.doubt:
-                self._confirm(legs.frame_at(sighting.time))
+            if self.watched_since >= self.search.path.first or not self.search.doubt:
+                self._confirm(self.watched_since)
             return
         is_seen_twice = abs(sighting.delay - self.stray_delay) < JUMP / 4 + 2 * sighting.error
         if not (is_seen_twice or (waveforms.is_sure and self.trust and abs(change) > JUMP)):
@@ -181,18 +185,21 @@ class Aligner(Plugin):
         could_echo = (
             _NEAREST_ECHO < abs(change) < _NEAR * HOP_SECONDS and not is_sure and search.usual_reward < _ECHOLESS
         )
+        is_young = first - legs.first_frame() < LOOK_BACK
         if search.was_on_a_leak():
             self._begin_leg(sighting, 0, seen_until)
-        elif not (could_echo and self.probe.finds(sighting.delay, search.oldest, first - 4)):
+        elif not (could_echo and self.probe.finds(sighting.delay, legs.first_frame(), first - 4)):
             self._begin_leg(sighting, legs.hop_of(first), seen_until)
-        elif change < 0 and legs.tracker.sightings == 1:
+        elif change < 0 and (
+            legs.tracker.sightings == 1 or (is_young and self._holds_throughout(sighting.delay, first))
+        ):
             self._begin_leg(sighting, legs.start, seen_until)
 
     @compiled
     def _look_without_waveform(self) -> None:
         legs, now = self.legs, self.frame.index
         had_trust, self.trust = self.trust > 0, max(self.trust - 1, 0)
-        is_due = legs.speech_frames // _FRAMES_PER_LOOK in (3, 8) and not (legs.start and had_trust)
+        is_due = legs.speech_frames // _FRAMES_PER_LOOK in (3, 8)
         if ((is_due or (had_trust and not self.trust)) and self._look_for_direct_sound(now)) or self.trust:
             return
         if had_trust and legs.tracker.sightings == 1:  # A vocoder can match the waveform for a syllable, but not again.
@@ -208,8 +215,8 @@ class Aligner(Plugin):
         if self.trust and self.search.usual_reward > _ECHOLESS:
             return False
         for early in _FARTHEST_ECHO, 6, 3, 2, 1, 0:
-            sighting = self.probe.sight(-early, self.search.oldest + early - 1, until, LOOK_BACK, 0.0)
-            if self.probe.waveforms.frames >= MANY_FRAMES and self._holds_throughout(sighting, until):
+            sighting = self.probe.sight(-early, self.legs.first_frame() + early - 1, until, LOOK_BACK, 0.0)
+            if self.probe.waveforms.frames >= MANY_FRAMES and self._holds_throughout(sighting.delay, until):
                 if not self.trust or sighting.delay < self.frame.timeline.delay - _NEAREST_ECHO:
                     self._begin_leg(sighting, self.legs.start, until)
                 self.trust = _MOST_TRUST
@@ -217,14 +224,13 @@ class Aligner(Plugin):
         return False
 
     @compiled
-    def _holds_throughout(self, sighting: Sighting, until: int) -> bool:
+    def _holds_throughout(self, delay: float, until: int) -> bool:
         """A vocoder matches the waveform by chance now and then, but not at one delay both early and late."""
-        if math.isnan(sighting.delay):
+        if math.isnan(delay):
             return False
-        oldest, middle = self.search.oldest, self.legs.frame_at(sighting.time)
-        return self.probe.finds(sighting.delay, oldest, middle - 8) and self.probe.finds(
-            sighting.delay, middle + 8, until
-        )
+        oldest = max(self.legs.first_frame(), until - LOOK_BACK)
+        middle = self.search.middle_of_speech(oldest, until)
+        return self.probe.finds(delay, oldest, middle) and self.probe.finds(delay, middle, until)
 
     @compiled
     def _try_the_best_lags(self) -> None:

@@ -108,9 +108,13 @@ def _take(spectra: Floats, earlier: Floats, at: int) -> Any:
         around = _mean_of_seven(now)
         words.append(_words([a > b for a, b in zip(now + now, around + before, strict=True)]))
         if not side:
-            above_hum = now[0] * (np.arange(LANES) >= _HUM_BINS)
+            is_above_hum = np.arange(LANES) >= _HUM_BINS
+            above_hum = now[0] * is_above_hum
             least = _STRONG * sqrt(total(sum((m * m for m in now[1:]), above_hum * above_hum)) / BINS)
-            words.append(_words([m > least for m in around + list(map(maximum, now, before))]))
+            sizes = around + list(map(maximum, now, before))
+            for lowest in 0, len(now):
+                sizes[lowest] = sizes[lowest] * is_above_hum
+            words.append(_words([size > least for size in sizes]))
     return words
 
 

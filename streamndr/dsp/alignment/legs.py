@@ -14,6 +14,7 @@ ENVELOPE_ERROR = 3e-3
 """The error of a sighting that has no waveform to go by, in seconds."""
 
 _SHORTEST_LEG = 10  # Hops. A step this soon after another says that the first was a pitch period out.
+_AT_ONCE = 128  # Hops. A first lock this soon, at no delay, changes nothing that was scored.
 _RECENT = 250  # The hops that are mended when the delay turns out to drift.
 
 
@@ -60,7 +61,9 @@ class Legs(Struct):
             hop, self.drifts = self.start if hop else 0, False
             self.tracker.jump(sighting)
         self.log.add(sighting, frame.centre(frame.index + hop - walk.hop) if hop else 0.0)
-        walk.course.change(hop, frame.timeline.on_a_sample(zero_if_within_error(sighting.delay, sighting.error)))
+        delay = frame.timeline.on_a_sample(zero_if_within_error(sighting.delay, sighting.error))
+        if self.has_begun or delay or walk.hop > _AT_ONCE:
+            walk.course.change(hop, delay)
         self.start, self.next_hop, self.speech_frames = hop, max(self.hop_of(seen_until), hop) + 1, 0
         self.has_begun = self.has_stepped = frame.timeline.locked = True
 
@@ -95,6 +98,10 @@ class Legs(Struct):
         frame = self.walk.frame
         if self.drifts and not self.has_stepped:
             self.walk.course.drift_to(self.tracker.delay_at(frame.centre(frame.index + 1)))
+
+    @compiled
+    def first_frame(self) -> int:
+        return max(self.start - self.walk.left_out, 0)
 
     @compiled
     def hop_of(self, index: int) -> int:

@@ -122,6 +122,17 @@ class Search(Struct):
         return matches / max(frames, 1), frames
 
     @compiled
+    def middle_of_speech(self, first: int, last: int) -> int:
+        """Return the frame between two others that has as much speech before it as after."""
+        prints, balance = self.prints, 0
+        while first < last:
+            if balance <= 0:
+                balance, first = balance + (prints.holds[prints.slot(first)] == SPEECH), first + 1
+            else:
+                balance, last = balance - (prints.holds[prints.slot(last)] == SPEECH), last - 1
+        return first
+
+    @compiled
     def refine(self, lag: int, after: int) -> float:
         """Return the top of the parabola through a lag and its neighbours."""
         earlier, later = self.mean_match(lag - 1, after)[0], self.mean_match(lag + 1, after)[0]

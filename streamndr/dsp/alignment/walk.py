@@ -108,7 +108,8 @@ class Walk(Cumulative):
         timeline, begins = self.frame.timeline, self._news_from()
         is_missing = begins + HOP_SECONDS <= self.silent_until + 1e-5
         is_excused = is_missing and timeline.excuses_start and not self.frame.index
-        is_missing |= (begins + timeline.delay) * timeline.processed.rate >= timeline.processed.length
+        if not timeline.searching:  # A search needs every frame, to tell how far apart two are.
+            is_missing |= (begins + timeline.delay) * timeline.processed.rate >= timeline.processed.length
         is_pause = not (is_speech or self.quiet_speech)
         quiet_speech = self.quiet_speech + (2 if is_speech else -1)
         self.quiet_speech = min(max(quiet_speech, 0), _LONGEST_GAP if is_missing else _TAIL)

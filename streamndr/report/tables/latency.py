@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from streamndr.latency.benchmark import Result
-from streamndr.latency.response import THRESHOLD, EnhancerDelay
+from streamndr.latency.response import EnhancerDelay
 from streamndr.latency.timing import Timing
 from streamndr.report.text import columns
 
@@ -27,7 +27,7 @@ def table(result: Result) -> str:
         title(result),
         columns(lines),
         f"A reading needs {1e3 * result.look_ahead:.2f} ms of audio past the end of its frame.",
-        columns([[f"Muted speech reads under {THRESHOLD} after", "median", "worst"], *reactions]),
+        columns([["Muted speech shows after", "median", "worst"], *reactions]),
     ]
     if result.enhancer:
         parts.append(_enhancer(result.enhancer))
