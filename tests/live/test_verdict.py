@@ -66,6 +66,18 @@ def test_a_muted_opening_is_found_after_a_long_silence_and_among_bad_samples(run
     assert 60 < alarm.began < 62
 
 
+def test_audio_that_a_device_lost_before_the_lock_is_not_held_against_the_chain(write):
+    session = streamndr.watch(write("a.wav", CLEAN), write("b.wav", signals.mute(GOOD, RATE, 0, 3)), **LIMITS)
+    blocks = session.source.blocks
+
+    def lossy(*arguments):
+        return (block._replace(lost=0.25 if index < 12 else None) for index, block in enumerate(blocks(*arguments)))
+
+    object.__setattr__(session.source, "blocks", lossy)
+    list(session.updates(0.25))
+    assert (session.lost_seconds, session.failures()) == (3, [])
+
+
 def test_a_mute_too_near_the_end_for_the_hold_raises_an_alarm(run):
     [alarm] = run(signals.mute(GOOD, RATE, 11.2), max={"lost": 0.2}).alarms
     assert alarm.cut_short

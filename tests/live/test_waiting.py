@@ -143,3 +143,11 @@ def test_a_writer_may_pause_both_pipes(tmp_path, held_open):
     with streamndr.watch(*paths, **RAW) as session:
         idle = (update for update in session.updates() if session.seconds > 2.5 and not len(update.readings))
         assert len([next(idle) for _ in range(12)]) == 12
+
+
+@pytest.mark.posix
+def test_a_pipe_has_longer_for_its_first_sample(write, tmp_path, held_open, monkeypatch):
+    monkeypatch.setattr(pairing, "LONGEST_START", 0.6)
+    content = (clean := write("a.wav", CLEAN)).read_bytes()
+    with pytest.raises(OSError, match=r"has given nothing for 0\.6 s"):
+        watched(clean, *through_fifos(tmp_path, content[: content.index(b"data") + 8], closing=held_open))
