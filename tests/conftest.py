@@ -27,6 +27,12 @@ def shared():
     return folder
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers(config):
+    """Only the whole suite is spread over the cores. For a few files, workers would cost more than they save."""
+    return 0 if config.option.file_or_dir else None
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("posix") and os.name != "posix":
         pytest.skip("needs POSIX")
