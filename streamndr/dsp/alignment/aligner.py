@@ -147,7 +147,7 @@ class Aligner(Plugin):
             self.watched_since = frame.index
         waveforms.add(frame.fft.spectra, frame.centre(frame.index), frame.timeline.delay + frame.timeline.residue)
         # Steps come in crowds, as from time-stretching, so after one the next is looked for sooner.
-        is_unsettled = self.trust > 0 and (search.doubt > 0 or (legs.start > 0 and legs.speech_frames < 64))
+        is_unsettled = self.trust > 0 and (search.is_in_earnest() or (legs.start > 0 and legs.speech_frames < 64))
         frames = waveforms.frames
         if frames >= (4 if is_unsettled else 16) and not frames & (frames - 1):
             sighting = waveforms.sight(self.trust > 0, 0.0 if self.trust else _CAUTION)

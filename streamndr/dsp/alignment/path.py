@@ -31,6 +31,8 @@ class Path(Struct):
     """The first frame that may be paired."""
     first: int
     """The first frame that was searched."""
+    last_held: int
+    """The last frame in which clean had something to match."""
     covered: int
     """The longest lag so far."""
     totals: Floats
@@ -51,18 +53,21 @@ class Path(Struct):
     @compiled
     def begin(self, oldest: int, first: int) -> None:
         self.oldest, self.first, self.covered, self.lag, self.total = oldest, first, 0, 0, 0.0
-        zero = self.reach + 1
+        self.last_held, zero = first - 1, self.reach + 1
         self.totals[zero - 1], self.totals[zero], self.totals[zero + 1] = -math.inf, 0, -math.inf
         self.leaps[zero] = first - 1
 
     @outlined
-    def step(self, now: int) -> None:
+    def step(self, now: int, widest: int) -> None:
+        """Add a frame, at the lags up to `widest` and at any that have been searched already."""
         prints, totals, leaps, zero = self.prints, self.totals, self.leaps, self.reach + 1
-        while self.covered < min(now - self.oldest, self.reach):
+        while self.covered < min(now - self.oldest, self.reach, widest):
             self.covered += 1
             totals[zero - self.covered - 1] = totals[zero + self.covered + 1] = -math.inf
         slot, staying = prints.slot(now), self.staying_at(now - 1)
-        earliest = -self.covered if prints.holds[slot] else 1
+        if prints.holds[slot]:
+            self.last_held = now
+        earliest = -self.covered if prints.holds[slot] else min(now - self.last_held, self.covered + 1)
         below, below_leap = float(totals[zero + earliest - 1]), leaps[zero + earliest - 1]
         best_total, best_lag = -math.inf, 0
         for lag in range(earliest, self.covered + 1 if prints.processed_energy[slot] else 0):

@@ -16,6 +16,8 @@ MOST_DOUBT = 8.0
 
 _BEYOND_CHANCE = 4.0
 LEAK = 10 ** (-30 / 10)
+_WEAK = 2.0
+_SERIOUS, _FEW_LAGS = 1.5, 2
 _TRANSPARENT = 0.6
 _LEAST_EXPECTED = 0.02
 _MEMORY = 64
@@ -66,8 +68,8 @@ class Search(Struct):
             prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
         elif activity.speech or has_room_tone:
             self._weigh(activity.speech)
-        if self.doubt:
-            self.path.step(now)
+        if self.doubt:  # Noise raises a little doubt all the time, which must not cost a search of every lag.
+            self.path.step(now, self.path.reach if self.is_in_earnest() else _FEW_LAGS)
 
     @compiled
     def _weigh(self, is_speech: bool) -> None:
@@ -79,12 +81,18 @@ class Search(Struct):
             expected = max(expected, reward(max(prints.match(now - 2, now), prints.match(now, now - 2))))
         if not self.doubt:
             self.path.begin(max(self.explained, self.oldest), now)
-        self.doubt = min(max(self.doubt + expected - earned, 0.0), MOST_DOUBT)
-        if self.doubt < 1 and is_speech:
+        # Weak sounds are the first to be lost in noise, so their failing to match says less.
+        weight = min(_WEAK * self.frame.clean_energy / self.clean_energy + earned + self.usual_reward**2, 1.0)
+        self.doubt = min(max(self.doubt + weight * expected - earned, 0.0), MOST_DOUBT)
+        if self.doubt < 2 and is_speech:
             self.usual_reward += (earned - self.usual_reward) / _MEMORY
         self.backing = max(self.backing + earned * is_speech, 0.0)  # Hum in a pause matches at any lag.
         if not self.doubt and self.backing > _BEYOND_CHANCE:
             self.explained, self.candidate, self.backing = self.candidate, now, 0.0
+
+    @compiled
+    def is_in_earnest(self) -> bool:
+        return self.doubt > _SERIOUS * self.usual_reward
 
     @compiled
     def confirm(self, since: int) -> None:
