@@ -12,7 +12,7 @@ from streamndr.dsp.bands import BANDS, CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.kernel import codes
 from streamndr.kernel.assembly import assemble, lay_out, reading_dtype
-from streamndr.kernel.engine import TAG, Engine
+from streamndr.kernel.engine import TAG
 from streamndr.kernel.entry import finish, hops_due, push, read_latest
 from streamndr.kernel.summary import describe, summaries
 from streamndr.measures.results import R2, VALUES, Q
@@ -47,6 +47,7 @@ class Monitor:
         self._blueprint = lay_out(engine)
         self.state = self._blueprint.build()
         """Everything that the monitor knows, as the bytes that `streamndr.realtime.push` takes."""
+        self._engine = self._blueprint.view_root(self.state)
         self._most_waiting = math.ceil(longest_wait / HOP_SECONDS)
         self._usual_rows = 1  # A guess that is enough spares `push` from asking the kernel.
         self._resetting = threading.Lock()  # Keeps readers out of `reset`. A push never takes it.
@@ -123,10 +124,6 @@ class Monitor:
     def __repr__(self) -> str:
         return f"Monitor({self.sample_rates}, measures={self.settings.measures})"
 
-    @property
-    def _engine(self) -> Engine:
-        return self._blueprint.view_root(self.state)
-
     def _push_with_care(self, code: int, clean: ArrayLike, processed: ArrayLike) -> Readings:
         """Put right what made the kernel refuse a push, and try again."""
         if code == codes.BAD_BLOCK:
@@ -139,7 +136,9 @@ class Monitor:
             self._usual_rows = due
         # A step in the delay can set free rows of audio that was waiting.
         readings = np.empty(due if due <= _SHORT_PUSH else due + self._most_waiting, self.dtype)
-        return readings[: push(self.state, clean, processed, readings, False)]
+        if (count := push(self.state, clean, processed, readings, False)) < 0:
+            raise self._refusal(count, np.size(clean), np.size(processed))
+        return readings[:count]
 
     def _read_latest(self) -> tuple[np.void | None, NDArray[np.float64]]:
         row, values = np.empty(1, self.dtype), np.empty(VALUES)

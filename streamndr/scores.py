@@ -82,7 +82,7 @@ def mean_of_channels(channels: Mapping[int, Scores]) -> Scores:
         bad_samples=sum(scores.bad_samples for scores in everyone),
         skipped=max(scores.skipped for scores in everyone),
         inserted=max(scores.inserted for scores in everyone),
-        judged=min(scores.judged for scores in everyone),
+        judged=min((scores.judged for scores in everyone if not math.isnan(scores.judged)), default=math.nan),
         gain_db=fmean(scores.gain_db for scores in aligned),
         floor_db=max(scores.floor_db for scores in everyone),
         _channels=dict(channels),

@@ -1,19 +1,16 @@
-"""Lays a graph of structs out in one byte array, and lets Python read and write it there."""
+"""Lays a graph of structs out in one byte array."""
 
-import struct as binary
-from types import MethodType
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamndr.native.structs import WORD, Bytes, Cumulative, Struct, fields
+from streamndr.native.views import NUMBERS, REFERENCE, view_of
 
 S = TypeVar("S", bound=Struct)
 
 _CACHE_LINE = 64
-_FORMATS = {int: binary.Struct("q"), float: binary.Struct("d"), bool: binary.Struct("?")}
-_REFERENCE = binary.Struct("qq")
 
 
 def aligned_zeros(size: int) -> Bytes:
@@ -63,10 +60,10 @@ class Blueprint(Generic[S]):
 
     def view(self, state: Bytes, part: Any) -> Any:
         """Return one of the structs that this was made from, as it now is in `state`."""
-        return _View(type(part), state, self._offsets[id(part)])
+        return view_of(type(part), state, self._offsets[id(part)])
 
     def view_root(self, state: Bytes) -> S:
-        return cast(S, _View(type(self.root), state, 0))
+        return cast(S, view_of(type(self.root), state, 0))
 
     def preset(self) -> S:
         """Return the root as every new state will have it."""
@@ -87,14 +84,14 @@ class Blueprint(Generic[S]):
             return
         for name, field in fields(type(part)).items():
             value, at = getattr(part, name), start + field.offset
-            if field.annotation in _FORMATS:
-                _FORMATS[field.annotation].pack_into(self._head.data, at, value)
+            if field.annotation in NUMBERS:
+                NUMBERS[field.annotation].pack_into(self._head.data, at, value)
             elif field.element:
                 assert isinstance(value, list) or value.dtype == field.element, name
                 length = len(value) if isinstance(value, list) else value.size
-                _REFERENCE.pack_into(self._head.data, at, self._offsets[id(value)] - start, length)
+                REFERENCE.pack_into(self._head.data, at, self._offsets[id(value)] - start, length)
             else:
-                _FORMATS[int].pack_into(self._head.data, at, self._offsets[id(value)] - start)
+                NUMBERS[int].pack_into(self._head.data, at, self._offsets[id(value)] - start)
 
 
 def cumulative_bytes(root: Struct) -> int:
@@ -123,38 +120,7 @@ def _parts(part: Any, found: dict[int, Any]) -> dict[int, Any]:
     if id(part) not in found:
         found[id(part)] = part
         if isinstance(part, Struct):
-            part = [getattr(part, n) for n, f in fields(type(part)).items() if f.annotation not in _FORMATS]
+            part = [getattr(part, n) for n, f in fields(type(part)).items() if f.annotation not in NUMBERS]
         for child in part if isinstance(part, list) else ():
             _parts(child, found)
     return found
-
-
-class _View:
-    """Stands for a struct inside a state. Its fields are the live bytes, and its methods run as Python."""
-
-    __slots__ = ("_place",)
-    _place: tuple[type, Any, int]
-
-    def __init__(self, struct: type, state: Bytes, start: int) -> None:
-        object.__setattr__(self, "_place", (struct, state, start))
-
-    def __getattribute__(self, name: str) -> Any:
-        struct, state, start = object.__getattribute__(self, "_place")
-        field = fields(struct).get(name)
-        if field is None:
-            member = getattr(struct, name)
-            return MethodType(member, self) if callable(member) else member
-        if field.annotation in _FORMATS:
-            return _FORMATS[field.annotation].unpack_from(state, start + field.offset)[0]
-        if field.element:
-            distance, length = _REFERENCE.unpack_from(state, start + field.offset)
-            return np.frombuffer(state, field.element, length, start + distance)
-        return _View(field.annotation, state, start + _FORMATS[int].unpack_from(state, start + field.offset)[0])
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        struct, state, start = object.__getattribute__(self, "_place")
-        field = fields(struct)[name]
-        if field.element:
-            getattr(self, name)[:] = value
-        else:
-            _FORMATS[field.annotation].pack_into(state, start + field.offset, value)

@@ -20,6 +20,7 @@ _NEAR, _CAUTION = 40, 0.08  # Past so many hops there are so many lags that one 
 _ROOM_HOPS = 3  # How far reverberation can hold the path back.
 _NEAREST_ECHO = 2.5e-3  # Seconds.
 _ECHOLESS = 0.9  # No chain with a strong echo earns this much a frame.
+_ALONE = 0.4  # The caution with which a peak that is still found has no room around it.
 _FARTHEST_ECHO = 9  # Hops.
 _FRAMES_PER_LOOK = 32
 _MOST_TRUST = 16
@@ -212,10 +213,14 @@ class Aligner(Plugin):
     @outlined
     def _look_for_direct_sound(self, until: int) -> bool:
         """In a room the path comes out late, and the direct sound shows only over much speech."""
-        if self.trust and self.search.usual_reward > _ECHOLESS:
-            return False
+        if self.trust:
+            if self.search.usual_reward > _ECHOLESS:
+                return False
+            if not math.isnan(self.probe.sight(0, self.legs.first_frame() - 1, until, 2 * MANY_FRAMES, _ALONE).delay):
+                self.trust = _MOST_TRUST
+                return True
         for early in _FARTHEST_ECHO, 6, 3, 2, 1, 0:
-            sighting = self.probe.sight(-early, self.legs.first_frame() + early - 1, until, LOOK_BACK, 0.0)
+            sighting = self.probe.sight(-early, self.legs.first_frame() + early - 1, until, 4 * MANY_FRAMES, 0.0)
             if self.probe.waveforms.frames >= MANY_FRAMES and self._holds_throughout(sighting.delay, until):
                 if not self.trust or sighting.delay < self.frame.timeline.delay - _NEAREST_ECHO:
                     self._begin_leg(sighting, self.legs.start, until)
