@@ -17,9 +17,8 @@ from streamndr.kernel.entry import finish, hops_due, push, read_latest
 from streamndr.kernel.summary import describe, summaries
 from streamndr.measures.results import R2, VALUES, Q
 from streamndr.options import Options, Settings, resolve, resolve_rates
+from streamndr.readings import Readings
 from streamndr.scores import Scores
-
-Readings = NDArray[np.void]
 
 _WAITING = 2.0
 _SHORT_PUSH = 16  # Hops.

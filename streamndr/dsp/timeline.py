@@ -6,7 +6,7 @@ from streamndr.dsp.stream import ENDLESS, Stream
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Struct
 
-JUMP = 1e-3
+STEP = 1e-3
 """A change of delay by more than this many seconds drops or inserts audio. A smaller one is drift."""
 END_GRACE = 0.1
 """Seconds that processed may end early, beyond its delay. Codecs and filters keep their last block."""

@@ -52,7 +52,7 @@ class Ratios(Struct):
             self.moments[index] = 0
 
     @outlined
-    def judge(self) -> tuple[float, float, bool]:
+    def find_gain(self) -> tuple[float, float, bool]:
         """Return the gain in dB that undoes the volume, the median ratio in dB, and whether the speech has one gain."""
         median, upper, top = self._quantile(0.5), self._quantile(0.75), self._quantile(0.9)
         has_one_gain = top - median <= _ONE_GAIN_DB
@@ -108,20 +108,20 @@ class Volume(Plugin):
         self.recent.add(frame.bands, self.slots)
         self.looks += 1
         if self.looks % _LOOKS == 0 or (self.looks < _LOOKS and self.looks % _FIRST_LOOKS == 0):
-            self._judge_recent()
+            self._look_back()
 
     @compiled
     def finish(self) -> None:
         """For whole signals, judge all the speech. But a fall that came after the start stays a loss."""
         if not self.is_live and self.looks >= _FIRST_LOOKS:
             self.recent.move_to(self.overall)
-            gain_db = self.overall.judge()[0]
+            gain_db = self.overall.find_gain()[0]
             has_fallen = self.looks > _LOOKS and gain_db > max(self.gain_db, 0.0) + 2 * _ONE_GAIN_DB
             self.gain_db = max(self.gain_db, 0.0) if has_fallen else gain_db
 
     @compiled
-    def _judge_recent(self) -> None:
-        gain_db, median, has_one_gain = self.recent.judge()
+    def _look_back(self) -> None:
+        gain_db, median, has_one_gain = self.recent.find_gain()
         if self.looks > _LOOKS:
             is_boosted = median + self.gain_db > _TOLERANCE_DB and has_one_gain
             gain_db = min(gain_db, self.gain_db) if is_boosted else self.gain_db

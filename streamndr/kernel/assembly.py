@@ -74,7 +74,7 @@ def assemble(
 
 def lay_out(engine: Engine) -> Blueprint[Engine]:
     engine.checkpoints.make_room(cumulative_bytes(engine) // WORD)
-    blueprint = Blueprint(engine, cumulative=engine.checkpoints.live)
+    blueprint = Blueprint(engine, cumulative=engine.checkpoints.current)
     blueprint.preset().size = blueprint.size
     return blueprint
 

@@ -12,13 +12,13 @@ from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Ints, Struct
 
 EVERY = 32
-"""Hops."""
+"""The hops from one checkpoint to the next."""
 
 
 class Checkpoints(Struct):
     walk: Walk
     window: int
-    live: Ints
+    current: Ints
     """The bytes of every `Cumulative` struct, where they lie in the state."""
     saved: Ints
     indices: Ints
@@ -27,6 +27,7 @@ class Checkpoints(Struct):
     """Rings: those bytes, the frame's index and where it began in each stream."""
     visited: int
     newest: int
+    """The hops of the checkpoint that was last passed, and of the last that was saved."""
     true_until: int
     """The checkpoints up to this hop still hold, so they are restored and not saved."""
 
@@ -40,16 +41,18 @@ class Checkpoints(Struct):
         self.make_room(0)
 
     def make_room(self, words: int) -> None:
-        self.live, self.saved = np.zeros(words, np.int64), np.zeros(words * len(self.indices), np.int64)
+        self.current, self.saved = np.zeros(words, np.int64), np.zeros(words * len(self.indices), np.int64)
 
     @compiled
     def keep_up(self) -> None:
         """Call this before each hop. It goes back if the course asks for that, and saves or restores."""
-        walk = self.walk
-        if len(self.indices) and (
-            walk.course.mend_from != NEVER or (walk.hop % EVERY == 0 and walk.hop != self.visited)
-        ):
+        hop = self.walk.hop
+        if self.will_go_back() or (hop % EVERY == 0 and hop != self.visited and len(self.indices)):
             self._visit()
+
+    @compiled
+    def will_go_back(self) -> bool:
+        return self.walk.course.mend_from != NEVER
 
     @outlined
     def _visit(self) -> None:
@@ -59,14 +62,14 @@ class Checkpoints(Struct):
             hop, walk.course.mend_from = self._rewound(walk.course.mend_from), NEVER
             frame.age, timeline.ended, timeline.intrusion_hops = 0, False, 0
             timeline.rewinds += 1
-        self.visited, slot, words = hop, self._slot(hop), len(self.live)
+        self.visited, slot, words = hop, self._slot(hop), len(self.current)
         if hop <= self.true_until:
             for word in range(words):
-                self.live[word] = self.saved[slot * words + word]
+                self.current[word] = self.saved[slot * words + word]
             walk.resume()
             return
         for word in range(words):
-            self.saved[slot * words + word] = self.live[word]
+            self.saved[slot * words + word] = self.current[word]
         self.newest, self.indices[slot] = hop, frame.index
         self.clean_positions[slot] = frame.resampler.clean.position_for(HOP * frame.index)
         self.processed_positions[slot] = frame.resampler.processed.position_for(HOP * frame.index)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from streamndr.catalogue import MEASURES
 from streamndr.dsp.activity import Activity
 from streamndr.dsp.alignment.course import NEVER, Course
@@ -15,7 +17,7 @@ from streamndr.measures.results import SLOTS, Results
 from streamndr.native.cache import KERNEL_DIGEST
 from streamndr.native.compiler import compiled
 from streamndr.native.plugins import Plugin, finish_all, step_all
-from streamndr.native.structs import Struct
+from streamndr.native.structs import Doubles, Struct
 from streamndr.options import Settings
 
 TAG = int.from_bytes(KERNEL_DIGEST[:7])
@@ -48,10 +50,15 @@ class Engine(Struct):
     steering: list[Plugin]
     """What sets the delay and the gain for the hops to come, if anything does."""
     results: Results
+    summaries: Doubles
+    """Room for `summarise` to work in."""
     predictor: Predictor
     readiness: Readiness
     rows: Rows
     latest: LatestReading
+    clean_taken: int
+    processed_taken: int
+    """How much of each block of this push is in the rings."""
     next_row: int
     """The first hop that has had no row. One that is scored again gets no second."""
 
@@ -64,8 +71,10 @@ class Engine(Struct):
         self.activity = Activity(min(settings.k_frames, settings.l_frames), history + EVERY)
         self.measures, self.steering = [], []
         self.results, self.predictor = Results(), Predictor(settings.model)
+        self.summaries = np.zeros(len(SLOTS))
         self.readiness = Readiness(longest_window(settings), history + EVERY)
-        self.rows, self.latest, self.next_row = rows, LatestReading(), 0
+        self.rows, self.latest = rows, LatestReading()
+        self.clean_taken = self.processed_taken = self.next_row = 0
 
     @compiled
     def hops_due(self, more_clean: int, more_processed: int) -> int:
@@ -102,28 +111,21 @@ class Engine(Struct):
         self, clean: CallerSamples, processed: CallerSamples, out: int, room: int, is_last: bool, has_deadline: bool
     ) -> int:
         """Take in two blocks and write up to `room` rows at the address `out`. Return how many there were."""
-        frame, walk, timeline, resampler = self.frame, self.walk, self.frame.timeline, self.frame.resampler
-        clean_taken = processed_taken = rows = 0
+        frame, walk, timeline = self.frame, self.walk, self.frame.timeline
+        self.clean_taken = self.processed_taken = rows = 0
         if is_last:
             self.is_finished = True
             timeline.clean.end()
             timeline.processed.end()
         hops = self.hops_in(clean.length, processed.length)
-        frames_left = _FRAMES_PER_HOP * hops if has_deadline and hops < _SHORT_PUSH else NEVER
-        while frames_left:
+        for _ in range(_FRAMES_PER_HOP * hops if has_deadline and hops < _SHORT_PUSH else NEVER):
             self.checkpoints.keep_up()
             walk.steer()
-            is_past_the_end = timeline.has_an_end() and resampler.final_length() < frame.end()
-            # The measures' last samples need as much look-ahead as any filter has.
-            clean_needed = resampler.clean.position_for(frame.end()) + is_past_the_end * timeline.clean.ring.margin
-            processed_needed = resampler.processed.position_for(frame.end())
-            processed_needed += is_past_the_end * timeline.processed.ring.margin
-            clean_taken = timeline.clean.take(clean, clean_taken, clean_needed)
-            processed_taken = timeline.processed.take(processed, processed_taken, processed_needed)
-            if timeline.clean.written < clean_needed or timeline.processed.written < processed_needed:
+            is_past_the_end = timeline.has_an_end() and frame.resampler.final_length() < frame.end()
+            if not self._read_frame(clean, processed, is_past_the_end):
                 break
             if is_past_the_end and not self._goes_past_the_end(is_last):
-                if walk.course.mend_from == NEVER or not len(self.checkpoints.indices):
+                if not self.checkpoints.will_go_back():
                     break
             elif walk.insertion.left:
                 walk.pass_over_insertion()
@@ -131,10 +133,21 @@ class Engine(Struct):
                 break
             else:
                 rows += self._hop(out + rows * self.rows.size, rows < room and self.rows.size > 0)
-            frames_left -= 1
         if self.longest_wait and not is_last:
-            self._hold_the_rest(clean, clean_taken, processed, processed_taken)
+            self._hold_the_rest(clean, processed)
         return rows
+
+    @compiled
+    def _read_frame(self, clean: CallerSamples, processed: CallerSamples, is_past_the_end: bool) -> bool:
+        """Take from the blocks as much as the frame needs, and return whether they had it."""
+        resampler, end = self.frame.resampler, self.frame.end()
+        first, second = resampler.clean.stream, resampler.processed.stream
+        # The measures' very last samples need as much look-ahead as any filter has.
+        clean_needed = resampler.clean.position_for(end) + is_past_the_end * first.ring.margin
+        processed_needed = resampler.processed.position_for(end) + is_past_the_end * second.ring.margin
+        self.clean_taken = first.take(clean, self.clean_taken, clean_needed)
+        self.processed_taken = second.take(processed, self.processed_taken, processed_needed)
+        return first.written >= clean_needed and second.written >= processed_needed
 
     @compiled
     def _hop(self, row: int, has_room: bool) -> bool:
@@ -143,7 +156,7 @@ class Engine(Struct):
         if self.needs_spectra:
             frame.analyse()
             activity.step(frame, walk.hop)
-        walk.judge(activity.may_be_speech)
+        walk.decide_if_left_out(activity.may_be_speech)
         has_row = False
         if walk.is_left_out or frame.timeline.ended:
             results.coverage.miss(activity)
@@ -179,15 +192,15 @@ class Engine(Struct):
         return False
 
     @compiled
-    def _hold_the_rest(self, clean: CallerSamples, clean_taken: int, processed: CallerSamples, taken: int) -> None:
+    def _hold_the_rest(self, clean: CallerSamples, processed: CallerSamples) -> None:
         """Store what must wait for the next push."""
-        timeline, resampler, start = self.frame.timeline, self.frame.resampler, HOP * self.frame.index
-        timeline.clean.take(clean, clean_taken, timeline.clean.written + clean.length - clean_taken)
-        timeline.processed.take(processed, taken, timeline.processed.written + processed.length - taken)
-        unread = timeline.processed.rate * max(timeline.silent_until - self.frame.time(), 0.0)
+        frame, first, second = self.frame, self.frame.timeline.clean, self.frame.timeline.processed
+        first.take(clean, self.clean_taken, first.written + clean.length - self.clean_taken)
+        second.take(processed, self.processed_taken, second.written + processed.length - self.processed_taken)
+        start, silent = HOP * frame.index, max(frame.timeline.silent_until - frame.time(), 0.0)
         self.is_outgrown = not (
-            timeline.clean.holds(resampler.clean.position_for(start))
-            and timeline.processed.holds(resampler.processed.position_for(start) + int(unread))
+            first.holds(frame.resampler.clean.position_for(start))
+            and second.holds(frame.resampler.processed.position_for(start) + int(silent * second.rate))
         )
 
     @compiled

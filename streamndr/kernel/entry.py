@@ -117,10 +117,11 @@ def _push(state: object, clean: object, processed: object, out: object, float32_
     kind, rows, length, row_bytes = examine(out, True)
     if kind != foreign.RECORDS:
         rows = length = row_bytes = 0
+    clean_kind = first.kind if float32_only else first.kind + _NO_DEADLINE
     is_long = max(first.length, second.length) > _LONG_BLOCK
     thread = foreign.release_gil() if is_long else 0
     count: int = run(
-        address, size, first.kind + (0 if float32_only else _NO_DEADLINE), first.address, first.length, second.kind, second.address, second.length,
+        address, size, clean_kind, first.address, first.length, second.kind, second.address, second.length,
         rows, length * row_bytes, row_bytes,
     )  # fmt: skip
     if is_long:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from streamndr.dsp.frame import FRAME, HOP_SECONDS, RATE, Frame
+from streamndr.dsp.alignment.aligner import PATIENCE
+from streamndr.dsp.frame import FRAME, RATE, Frame
 from streamndr.dsp.ring import power_of_two
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Bytes, Cumulative, Struct
-
-PATIENCE = round(3 / HOP_SECONDS)
 
 
 class Gaps(Struct):

@@ -1,4 +1,4 @@
-"""Hands readings out: as rows to the pusher, and on a board to every other thread."""
+"""Hands readings out: as rows to the pusher, and as the latest to every other thread."""
 
 import math
 

@@ -13,7 +13,6 @@ from streamndr.native.structs import Doubles, Ints
 from streamndr.scores import COLUMNS, Scores
 
 _IN_PAUSES = sum(1 << SLOTS[name] for name, measure in MEASURES.items() if measure.in_pauses)
-_PREDICTED = SLOTS["predicted"]
 
 
 def summaries(engine: Engine, names: Iterable[str], *, speech_only: bool = False) -> dict[str, float]:
@@ -34,16 +33,12 @@ def describe(engine: Engine, values: dict[str, float], model: Model | None, *, s
 @compiled
 def summarise(engine: Engine, slots: Ints, speech_only: bool, out: Doubles) -> None:
     """Write the summary of each slot, and then each of COLUMNS."""
-    predictor = engine.predictor
+    values = engine.summaries
+    for slot in slots:
+        values[slot] = _summary(engine.results, slot, speech_only) if _is_heard(engine) else math.nan
+    engine.predictor.step(values)
     for index in range(len(slots)):
-        out[index] = _summary(engine.results, slots[index], speech_only) if _is_heard(engine) else math.nan
-        if slots[index] == _PREDICTED:
-            exponent = predictor.coefficients[0]
-            for term in range(len(predictor.slots)):
-                exponent += predictor.coefficients[term + 1] * _summary(
-                    engine.results, predictor.slots[term], speech_only
-                )
-            out[index] = 1 / (1 + math.exp(exponent)) if _is_heard(engine) else math.nan
+        out[index] = values[slots[index]]
     for index, fact in enumerate(_facts(engine, speech_only)):
         out[len(slots) + index] = fact
 

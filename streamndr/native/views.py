@@ -13,7 +13,7 @@ REFERENCE = binary.Struct("qq")
 
 
 def view_of(struct: type, state: Bytes, start: int) -> Any:
-    view = object.__new__(_view_class(struct))
+    view: Any = object.__new__(_view_class(struct))
     view.__dict__["_state"], view.__dict__["_start"] = state.data, start
     return view
 
@@ -50,7 +50,7 @@ class _Part:
 
 
 def _assign(view: Any, name: str, value: Any) -> None:
-    field = fields(type(view).__base__)[name]
+    field = fields(type(view).__bases__[0])[name]
     if field.element:
         getattr(view, name)[:] = value
     else:

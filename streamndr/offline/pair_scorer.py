@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.catalogue import MEASURES, in_kernel
-from streamndr.dsp.alignment.replay import Leg, Replay
+from streamndr.dsp.alignment.replay import Replay, Segment
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.dsp.volume import Volume
 from streamndr.kernel.assembly import assemble, families, lay_out
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     dtype: np.dtype[np.void] | None = None
     whole_seconds: float = 0.0
     needs_spectra: bool = True
-    course: tuple[Leg, ...] = ()
+    course: tuple[Segment, ...] = ()
     extend: Callable[[Engine], None] | None = None
 
 
@@ -60,10 +60,10 @@ class PairScorer:
         self._course = (
             survey(pair, settings.max_delay, settings.reference)
             if settings.delay is None
-            else [Leg(0.0, settings.delay)]
+            else [Segment(0.0, settings.delay)]
         )
         self._first_delay = self._course[0].delay if self._course else 0.0
-        is_constant = len(self._course) < 2 and not any(leg.drift for leg in self._course)
+        is_constant = len(self._course) < 2 and not any(segment.drift for segment in self._course)
         self._layout = Layout(
             rates=(pair[0].rate, pair[1].rate),
             settings=replace(

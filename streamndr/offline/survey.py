@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 from streamndr.dsp.alignment.aligner import Aligner
 from streamndr.dsp.alignment.legs import is_from_waveforms
-from streamndr.dsp.alignment.replay import Leg
+from streamndr.dsp.alignment.replay import Segment
 from streamndr.dsp.alignment.tracker import LEAST_DRIFT, SIGMAS, zero_if_within_error
 from streamndr.dsp.alignment.waveforms import Sighting
 from streamndr.kernel.assembly import assemble, lay_out
@@ -21,7 +22,7 @@ _SIGHTINGS_PER_POINT = 12
 
 
 @dataclass
-class _Stretch:
+class _Leg:
     """From one step of the delay to the next."""
 
     since: float
@@ -30,21 +31,21 @@ class _Stretch:
     """The times at which the lock was lost and found again, in turn."""
 
 
-def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list[Leg]:
+def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list[Segment]:
     """Return the course of the delay, which is empty if none was found."""
     longest = max(pair[0].seconds, pair[1].seconds)
     blueprint = _blueprint((pair[0].rate, pair[1].rate), min(max_delay, math.ceil(longest)), reference)
     this = Pass(blueprint)
     aligner: Aligner = this.view(blueprint.root.steering[0])
-    stretches: list[_Stretch] = []
+    legs: list[_Leg] = []
 
     def collect() -> None:
         for sighting, since in aligner.legs.log.drain():
             if since is not None:
-                while stretches and stretches[-1].since >= since:  # It was measured again.
-                    stretches.pop()
-                stretches.append(_Stretch(since))
-            last = stretches[-1]
+                while legs and legs[-1].since >= since:  # It was measured again.
+                    legs.pop()
+                legs.append(_Leg(since))
+            last = legs[-1]
             if math.isnan(sighting.delay) != bool(len(last.unlocked) % 2):
                 last.unlocked.append(sighting.time)
             if not math.isnan(sighting.delay):
@@ -53,30 +54,31 @@ def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list
     this.run([signal.blocks() for signal in pair], collect)
     this.finish()
     collect()
-    ends = [stretch.since for stretch in stretches[1:]] + [math.inf]
-    return [leg for stretch, end in zip(stretches, ends, strict=False) for leg in _legs(stretch) if leg.start < end]
+    ends = [leg.since for leg in legs[1:]] + [math.inf]
+    return [segment for leg, end in zip(legs, ends, strict=False) for segment in _segments(leg) if segment.start < end]
 
 
 @lru_cache(maxsize=16)
 def _blueprint(rates: tuple[int, int], max_delay: float, reference: str) -> Blueprint[Engine]:
-    settings = resolve({"max_delay": max_delay, "gain_db": 0, "reference": reference}, streaming=True)
+    options: Any = {"max_delay": max_delay, "gain_db": 0, "reference": reference}
+    settings = resolve(options, streaming=True)
     # Where the reference is noisy, only the estimate's network can tell where it holds speech.
     engine = assemble(rates, settings if reference == "noisy" else replace(settings, measures=()), None)
     engine.frame.timeline.excuses_end = True
     return lay_out(engine)
 
 
-def _legs(stretch: _Stretch) -> list[Leg]:
-    legs = _smoothed(stretch.since, stretch.sightings)
-    for turn, time in enumerate(stretch.unlocked):
-        earlier = [leg for leg in legs if leg.start <= time] or legs[:1]
+def _segments(leg: _Leg) -> list[Segment]:
+    segments = _smoothed(leg.since, leg.sightings)
+    for turn, time in enumerate(leg.unlocked):
+        earlier = [segment for segment in segments if segment.start <= time] or segments[:1]
         last = earlier[-1]
-        split = Leg(time, last.delay + last.drift * (time - last.start), last.drift, is_step=False)
-        legs = earlier + [leg._replace(locked=bool(turn % 2)) for leg in (split, *legs[len(earlier) :])]
-    return legs
+        split = Segment(time, last.delay + last.drift * (time - last.start), last.drift, is_step=False)
+        segments = earlier + [segment._replace(locked=bool(turn % 2)) for segment in (split, *segments[len(earlier) :])]
+    return segments
 
 
-def _smoothed(since: float, sightings: list[Sighting]) -> list[Leg]:
+def _smoothed(since: float, sightings: list[Sighting]) -> list[Segment]:
     """Return a constant delay, or else straight lines through local means."""
     waveforms = [point for point in sightings if is_from_waveforms(point)]
     # A vocoder can match the waveform for a syllable, but not for long.
@@ -89,12 +91,12 @@ def _smoothed(since: float, sightings: list[Sighting]) -> list[Leg]:
     points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
     whole = _mean(points)
     if all(abs(p.delay - whole.delay) <= max(LEAST_DRIFT / 2, SIGMAS * p.error) for p in points):
-        return [Leg(since, zero_if_within_error(whole.delay, whole.error))]
-    legs: list[Leg] = []
+        return [Segment(since, zero_if_within_error(whole.delay, whole.error))]
+    segments: list[Segment] = []
     for first, second in pairwise(points):
-        drift, start = (second.delay - first.delay) / (second.time - first.time), first.time if legs else since
-        legs.append(Leg(start, first.delay + drift * (start - first.time), drift, is_step=not legs))
-    return legs
+        drift, start = (second.delay - first.delay) / (second.time - first.time), first.time if segments else since
+        segments.append(Segment(start, first.delay + drift * (start - first.time), drift, is_step=not segments))
+    return segments
 
 
 def _mean(points: list[Sighting]) -> Sighting:

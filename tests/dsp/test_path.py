@@ -60,7 +60,7 @@ def test_the_search_is_its_slow_twin(step):
 
     match = (strong * (2.0 * x - 1)) @ (2.0 * y - 1).T / np.maximum(strong.sum(1, keepdims=True), 32)
     audible = prints.processed_energy[:count] > 1e-3 * prints.gain * prints.clean_energy[:count, None]
-    rewards = np.where(audible & (prints.holds[:count, None] > 0), match * (match.clip(0) + 0.3) - CHANCE, np.nan)
+    rewards = np.where(audible & (prints.content[:count, None] > 0), match * (match.clip(0) + 0.3) - CHANCE, np.nan)
     assert count - path.first > 100
     totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach)
     at = np.array(list(totals)) + path.reach + 1

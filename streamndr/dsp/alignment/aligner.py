@@ -3,28 +3,33 @@
 import math
 
 from streamndr.dsp.activity import Activity
-from streamndr.dsp.alignment.legs import ENVELOPE_ERROR, Legs, is_from_waveforms
+from streamndr.dsp.alignment.echoes import NEAREST_ECHO, Echoes
+from streamndr.dsp.alignment.fingerprints import LEAK
+from streamndr.dsp.alignment.legs import Legs, is_from_waveforms
 from streamndr.dsp.alignment.path import reward
 from streamndr.dsp.alignment.probe import LOOK_BACK, Probe
-from streamndr.dsp.alignment.search import LEAK, MOST_DOUBT, Search
+from streamndr.dsp.alignment.search import MOST_DOUBT, Search
 from streamndr.dsp.alignment.walk import Walk
-from streamndr.dsp.alignment.waveforms import MANY_FRAMES, NOTHING, Sighting, WaveformSearch
+from streamndr.dsp.alignment.waveforms import MANY_FRAMES, NO_SIGHTING, Sighting, WaveformSearch
 from streamndr.dsp.frame import HOP_SECONDS, Frame
-from streamndr.dsp.timeline import JUMP
+from streamndr.dsp.timeline import STEP
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.plugins import Plugin
 
-_SPEECH_TO_LOCK, _SPEECH_TO_LOCK_FAINT = 8, 64  # Frames. What is faint may be crosstalk, ahead of the real output.
-_GAIN_TO_PROBE, _GAIN_TO_TRUST = 0.15, 6.0  # What the path must earn, with the waveforms' word and without.
-_NEAR, _CAUTION = 40, 0.08  # Past so many hops there are so many lags that one may match by chance.
-_ROOM_HOPS = 3  # How far reverberation can hold the path back.
-_NEAREST_ECHO = 2.5e-3  # Seconds.
-_ECHOLESS = 0.9  # No chain with a strong echo earns this much a frame.
-_ALONE = 0.4  # The caution with which a peak that is still found has no room around it.
-_FARTHEST_ECHO = 9  # Hops.
+PATIENCE = round(3 / HOP_SECONDS)
+"""The hops of speech after which output that matches nowhere is taken for what it is."""
+
+# Frames of speech before a first lock. What is faint may be crosstalk that came ahead of the real output.
+_SPEECH_TO_LOCK, _SPEECH_TO_LOCK_FAINT = 8, 64
+# The path is probed each time its lead has grown by so much. With a long lead it can do without the waveforms.
+_LEAD_TO_PROBE, _GROWTH_TO_PROBE, _LONG_LEAD = 0.15, 1.1, 6.0
+# Beyond so many hops there are so many lags that one may match by chance, and it takes more frames to be sure.
+_NEAR, _NEAR_FRAMES, _FAR_FRAMES, _CAUTION = 40, 40, 96, 0.08
+# How far the path alone may be off, in seconds: as a vocoder smears the envelope, and as a room holds it back.
+_PATH_ERROR, _ROOM_ERROR = 1.5 * HOP_SECONDS, 3.5 * HOP_SECONDS
 _FRAMES_PER_LOOK = 32
+_LOOKS_FOR_DIRECT_SOUND = 3, 8
 _MOST_TRUST = 16
-_PATIENCE = round(3 / HOP_SECONDS)
 _LAST_TRIES = 8
 
 
@@ -37,14 +42,14 @@ class Aligner(Plugin):
     activity: Activity
     search: Search
     probe: Probe
-    waveforms: WaveformSearch
-    """Watches the delay in use."""
-    watched_since: int
+    echoes: Echoes
     legs: Legs
+    waveforms: WaveformSearch
+    watched_since: int
+    """They watch the delay in use, from this frame on."""
     trust: int
-    """How well the waveform has survived of late. At 0, as through a vocoder, only the path is left to go by."""
-    probed_gain: float
-    """What the path had earned when it was last probed."""
+    """The looks for which the waveform counts as surviving. At 0, as through a vocoder, only the path is left."""
+    probed_lead: float
     looked_at: int
     """The frame at which the path last measured the delay in use."""
     unmatched: int
@@ -58,8 +63,9 @@ class Aligner(Plugin):
         self.frame, self.activity, self.legs = walk.frame, activity, Legs(walk, log_rows)
         self.search = Search(walk.frame, reach_in_hops(max_delay))
         self.probe, self.waveforms = Probe(walk.frame, self.search.prints), WaveformSearch()
+        self.echoes = Echoes(self.search, self.probe, self.legs)
         self.trust = self.watched_since = self.looked_at = self.unmatched = 0
-        self.probed_gain, self.stray_time, self.stray_delay = 0.0, math.nan, math.nan
+        self.probed_lead, self.stray_time, self.stray_delay = 0.0, math.nan, math.nan
 
     @compiled
     def step(self) -> None:
@@ -71,7 +77,7 @@ class Aligner(Plugin):
             search.begin_again()
         search.step(self.activity, legs.has_begun)
         if not search.doubt:
-            self.probed_gain, self.unmatched = 0.0, 0
+            self.probed_lead, self.unmatched = 0.0, 0
         elif search.speech_frames >= (_SPEECH_TO_LOCK if search.prints.gain > LEAK else _SPEECH_TO_LOCK_FAINT):
             self._consult_path()
         if legs.has_begun and self.activity.speech and not legs.has_stepped:
@@ -82,52 +88,51 @@ class Aligner(Plugin):
     @compiled
     def finish(self) -> None:
         """With nothing more to wait for, use all the speech that is still in memory."""
-        if not self.legs.has_begun:
-            self._try_the_best_lags()
-        elif not self.legs.has_stepped and (not self.trust or self.legs.speech_frames < 3 * _FRAMES_PER_LOOK):
-            self._look_for_direct_sound(self.frame.index - 1)
+        legs, last = self.legs, self.frame.index - 1
+        if not legs.has_begun:
+            self._try_the_best_lags(last)
+        elif not legs.has_stepped and (not self.trust or legs.speech_frames < 3 * _FRAMES_PER_LOOK):
+            self._look_for_direct_sound(last)
 
     @compiled
     def _consult_path(self) -> None:
         search, legs, now = self.search, self.legs, self.frame.index
-        lag, leap, gain = search.path.best(now)
-        has_grown = gain > 1.1 * self.probed_gain + _GAIN_TO_PROBE
-        self.probed_gain = gain if has_grown else min(self.probed_gain, gain)
-        if not has_grown or (legs.has_begun and lag == 0 and gain < _GAIN_TO_TRUST):
+        lag, leap, lead = search.path.best(now)
+        has_grown = lead > _GROWTH_TO_PROBE * self.probed_lead + _LEAD_TO_PROBE
+        self.probed_lead = lead if has_grown else min(self.probed_lead, lead)
+        if not has_grown or (legs.has_begun and lag == 0 and lead < _LONG_LEAD):
             return
-        sighting = self._check(lag, leap, gain)
+        sighting = self._check(lag, leap, lead)
         if math.isnan(sighting.delay):
             return
-        hops = (sighting.delay - self.frame.timeline.delay) / HOP_SECONDS
+        change, seen_until = sighting.delay - self.frame.timeline.delay, now - max(lag, 0)
+        path_error = _ROOM_ERROR if self.trust else _PATH_ERROR
         if not legs.has_begun:
             search.usual_reward = reward(search.mean_match(lag, leap)[0])
-            self._begin_leg(sighting, 0, now - max(lag, 0))
-        elif abs(hops) > (
-            JUMP / HOP_SECONDS if is_from_waveforms(sighting) else _ROOM_HOPS + 0.5 if self.trust else 1.5
-        ):
-            first = search.first_frame_at(round(hops) or lag, now)
+            self._begin_leg(sighting, 0, seen_until)
+        elif abs(change) > (STEP if is_from_waveforms(sighting) else path_error):
             # A frame takes a new delay for its last quarter, so the step falls in the middle of the next one.
-            self._step(sighting, first - 1, now - max(lag, 0))
+            self._step(sighting, search.first_frame_at(round(change / HOP_SECONDS) or lag, now) - 1, seen_until)
         else:
             self._confirm(leap)
             if not (self.trust or is_from_waveforms(sighting)):
                 self._follow_path(sighting)
 
     @compiled
-    def _check(self, lag: int, leap: int, gain: float) -> Sighting:
+    def _check(self, lag: int, leap: int, lead: float) -> Sighting:
         """Return the delay that a lag stands for, if the waveforms bear it out or it has long stood out by itself."""
         search, now = self.search, self.frame.index
         is_near = self.legs.has_begun and abs(lag) <= _NEAR
-        # Just after the delay in use has failed, a near lag that earns well is very likely the new one.
-        is_prompt = is_near and self.trust > 0 and now - search.path.first < abs(lag) + _NEAR
-        caution = -min(gain, 4.0) / 20 if is_prompt else 0.0 if self.trust else _CAUTION
+        caution = 0.0 if self.trust else _CAUTION
+        if is_near and self.trust and now - search.path.first < abs(lag) + _NEAR:
+            caution = -min(lead / 20, 0.2)  # Just after the delay in use has failed, such a lag is very likely right.
         sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, caution)
-        could_be_chance = self.legs.has_begun and not self.trust and abs(lag) <= _ROOM_HOPS
+        could_be_chance = self.legs.has_begun and not self.trust and abs(lag) * HOP_SECONDS < _ROOM_ERROR
         if not (math.isnan(sighting.delay) or could_be_chance) and (is_near or self.probe.waveforms.frames >= 8):
             return sighting
-        if gain >= _GAIN_TO_TRUST and search.stands_out(lag, leap, 40 if is_near else 96):
-            return self._by_path(lag, leap)
-        return NOTHING
+        if lead >= _LONG_LEAD and search.stands_out(lag, leap, _NEAR_FRAMES if is_near else _FAR_FRAMES):
+            return search.sight(lag, leap)
+        return NO_SIGHTING
 
     @compiled
     def _watch(self) -> None:
@@ -137,7 +142,7 @@ class Aligner(Plugin):
             return
         legs.speech_frames += 1
         self.unmatched += search.doubt > 0
-        if self.unmatched == _PATIENCE:
+        if self.unmatched == PATIENCE:
             legs.lose_lock()
         if legs.speech_frames % _FRAMES_PER_LOOK == 0 and search.doubt < MOST_DOUBT / 2:
             self._look_without_waveform()
@@ -148,9 +153,9 @@ class Aligner(Plugin):
             self.watched_since = frame.index
         waveforms.add(frame.fft.spectra, frame.centre(frame.index), frame.timeline.delay + frame.timeline.residue)
         # Steps come in crowds, as from time-stretching, so after one the next is looked for sooner.
-        is_unsettled = self.trust > 0 and (search.is_in_earnest() or (legs.start > 0 and legs.speech_frames < 64))
-        frames = waveforms.frames
-        if frames >= (4 if is_unsettled else 16) and not frames & (frames - 1):
+        has_just_stepped = legs.start > 0 and legs.speech_frames < 2 * _FRAMES_PER_LOOK
+        frames, fewest = waveforms.frames, 4 if self.trust and (has_just_stepped or search.is_in_earnest()) else 16
+        if frames >= fewest and not frames & (frames - 1):  # At each doubling.
             sighting = waveforms.sight(self.trust > 0, 0.0 if self.trust else _CAUTION)
             if frames >= 4 * MANY_FRAMES or not math.isnan(sighting.delay):
                 waveforms.clear()
@@ -160,19 +165,19 @@ class Aligner(Plugin):
     @compiled
     def _consider(self, sighting: Sighting) -> None:
         """Take a sighting as one more point of the track, as a small step or as a stray."""
-        frame, legs, waveforms = self.frame, self.legs, self.waveforms
-        change, last_time = sighting.delay - frame.timeline.delay, legs.tracker.time
+        frame, legs = self.frame, self.legs
+        is_step, last_time = abs(sighting.delay - frame.timeline.delay) > STEP, legs.tracker.time
         if self.trust and legs.extend(sighting):
-            self.trust, self.stray_delay = min(self.trust + 4, _MOST_TRUST), math.nan
+            self.trust, self.stray_delay = min(self.trust + _MOST_TRUST // 4, _MOST_TRUST), math.nan
             if self.watched_since >= self.search.path.first or not self.search.doubt:
                 self._confirm(self.watched_since)
             return
-        is_seen_twice = abs(sighting.delay - self.stray_delay) < JUMP / 4 + 2 * sighting.error
-        if not (is_seen_twice or (waveforms.is_sure and self.trust and abs(change) > JUMP)):
+        is_seen_twice = abs(sighting.delay - self.stray_delay) < STEP / 4 + 2 * sighting.error
+        if not (is_seen_twice or (self.waveforms.is_sure and self.trust and is_step)):
             self.stray_time, self.stray_delay = sighting.time, sighting.delay
         elif not self.trust:  # The same leg, better measured.
             self._begin_leg(sighting, legs.start, frame.index)
-        elif abs(change) > JUMP:
+        elif is_step:
             since = (last_time + (self.stray_time if is_seen_twice else sighting.time)) / 2
             self._step(sighting, legs.frame_at(since), frame.index)
         else:
@@ -180,79 +185,58 @@ class Aligner(Plugin):
 
     @outlined
     def _step(self, sighting: Sighting, first: int, seen_until: int) -> None:
-        """Begin a leg at a frame, unless the new delay was there before it too: then one of the two is an echo."""
-        search, legs, change = self.search, self.legs, sighting.delay - self.frame.timeline.delay
-        is_sure = search.doubt >= MOST_DOUBT and self.probed_gain > 2 * _GAIN_TO_TRUST
-        could_echo = (
-            _NEAREST_ECHO < abs(change) < _NEAR * HOP_SECONDS and not is_sure and search.usual_reward < _ECHOLESS
-        )
-        is_young = first - legs.first_frame() < LOOK_BACK
+        """Begin a leg at a frame, unless the new delay was there before it too. Then the later one is an echo."""
+        search, legs = self.search, self.legs
+        has_failed = search.doubt >= MOST_DOUBT and self.probed_lead > 2 * _LONG_LEAD
         if search.was_on_a_leak():
             self._begin_leg(sighting, 0, seen_until)
-        elif not (could_echo and self.probe.finds(sighting.delay, legs.first_frame(), first - 4)):
+        elif has_failed or not self.echoes.was_there_before(sighting.delay, first):
             self._begin_leg(sighting, legs.hop_of(first), seen_until)
-        elif change < 0 and (
-            legs.tracker.sightings == 1 or (is_young and self._holds_throughout(sighting.delay, first))
-        ):
+        elif self.echoes.leg_is_an_echo_of(sighting.delay, first):
             self._begin_leg(sighting, legs.start, seen_until)
 
     @compiled
     def _look_without_waveform(self) -> None:
-        legs, now = self.legs, self.frame.index
+        search, legs, now = self.search, self.legs, self.frame.index
         had_trust, self.trust = self.trust > 0, max(self.trust - 1, 0)
-        is_due = legs.speech_frames // _FRAMES_PER_LOOK in (3, 8)
-        if ((is_due or (had_trust and not self.trust)) and self._look_for_direct_sound(now)) or self.trust:
+        is_due = legs.speech_frames // _FRAMES_PER_LOOK in _LOOKS_FOR_DIRECT_SOUND
+        if is_due or (had_trust and not self.trust):
+            self._look_for_direct_sound(now)
+        if self.trust:
             return
-        if had_trust and legs.tracker.sightings == 1:  # A vocoder can match the waveform for a syllable, but not again.
-            self._begin_leg(self._by_path(0, self.search.oldest), legs.start, now)
-        elif had_trust:
-            self.trust = 1  # Noise hides the waveform for now. The path would only add its bias.
+        if not had_trust:
+            self._follow_path(search.sight(0, self.looked_at))
+        elif legs.tracker.sightings == 1:  # A vocoder can match the waveform for a syllable, but not again.
+            self._begin_leg(search.sight(0, search.oldest), legs.start, now)
         else:
-            self._follow_path(self._by_path(0, self.looked_at))
+            self.trust = 1  # Noise hides the waveform for now. The path would only add its bias.
 
     @outlined
-    def _look_for_direct_sound(self, until: int) -> bool:
-        """In a room the path comes out late, and the direct sound shows only over much speech."""
-        if self.trust:
-            if self.search.usual_reward > _ECHOLESS:
-                return False
-            if not math.isnan(self.probe.sight(0, self.legs.first_frame() - 1, until, 2 * MANY_FRAMES, _ALONE).delay):
-                self.trust = _MOST_TRUST
-                return True
-        for early in _FARTHEST_ECHO, 6, 3, 2, 1, 0:
-            sighting = self.probe.sight(-early, self.legs.first_frame() + early - 1, until, 4 * MANY_FRAMES, 0.0)
-            if self.probe.waveforms.frames >= MANY_FRAMES and self._holds_throughout(sighting.delay, until):
-                if not self.trust or sighting.delay < self.frame.timeline.delay - _NEAREST_ECHO:
-                    self._begin_leg(sighting, self.legs.start, until)
-                self.trust = _MOST_TRUST
-                return True
-        return False
+    def _look_for_direct_sound(self, until: int) -> None:
+        if self.trust and self.echoes.is_dry(until):
+            return
+        sighting = self.echoes.direct_sound(until)
+        if not math.isnan(sighting.delay):
+            if not self.trust or sighting.delay < self.frame.timeline.delay - NEAREST_ECHO:
+                self._begin_leg(sighting, self.legs.start, until)
+            self.trust = _MOST_TRUST
 
     @compiled
-    def _holds_throughout(self, delay: float, until: int) -> bool:
-        """A vocoder matches the waveform by chance now and then, but not at one delay both early and late."""
-        if math.isnan(delay):
-            return False
-        oldest = max(self.legs.first_frame(), until - LOOK_BACK)
-        middle = self.search.middle_of_speech(oldest, until)
-        return self.probe.finds(delay, oldest, middle) and self.probe.finds(delay, middle, until)
-
-    @compiled
-    def _try_the_best_lags(self) -> None:
-        search, now, found = self.search, self.frame.index - 1, NOTHING
+    def _try_the_best_lags(self, last: int) -> None:
+        search, found = self.search, NO_SIGHTING
         if not search.speech_frames:
             return
         search.prints.take_all_as_speech()  # A short clip may be all speech, with no pause to tell it by.
         for _ in range(_LAST_TRIES):
             lag = search.path.take_best_lag()
-            until = min(now, search.last_speech + max(lag, 0) + 8)
+            until = min(last, search.last_speech + max(lag, 0) + 8)
             sighting = self.probe.sight(lag, abs(lag) - 1, until, LOOK_BACK, _CAUTION)
-            if abs(sighting.delay - found.delay) > JUMP:
+            if abs(sighting.delay - found.delay) > STEP:
                 return  # A signal that repeats itself fits at several delays.
             if math.isnan(found.delay):
                 found = sighting
         if not math.isnan(found.delay):
-            self._begin_leg(found, 0, now)
+            self._begin_leg(found, 0, last)
 
     @outlined
     def _begin_leg(self, sighting: Sighting, hop: int, seen_until: int) -> None:
@@ -271,10 +255,3 @@ class Aligner(Plugin):
     def _follow_path(self, sighting: Sighting) -> None:
         self.looked_at = self.frame.index
         self.legs.extend_loosely(sighting)
-
-    @outlined
-    def _by_path(self, lag: int, after: int) -> Sighting:
-        frame = self.frame
-        middle = (max(after, frame.index - 128) + frame.index) // 2 - max(lag, 0)
-        delay = frame.timeline.delay + self.search.refine(lag, after) * HOP_SECONDS
-        return Sighting(frame.centre(middle), delay, ENVELOPE_ERROR)

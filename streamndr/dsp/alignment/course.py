@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamndr.dsp.ring import power_of_two
-from streamndr.dsp.timeline import JUMP
+from streamndr.dsp.timeline import STEP
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Doubles, Struct
 
@@ -36,7 +36,7 @@ class Course(Struct):
     @compiled
     def drift_to(self, delay: float) -> None:
         """Move toward a delay in steps too small to drop or insert anything."""
-        self.onward = min(max(delay, self.onward - JUMP / 2), self.onward + JUMP / 2)
+        self.onward = min(max(delay, self.onward - STEP / 2), self.onward + STEP / 2)
 
     @compiled
     def change(self, hop: int, delay: float) -> None:

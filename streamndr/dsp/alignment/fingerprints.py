@@ -19,12 +19,13 @@ from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, Vector, floats, join, load, maximum, pick, sqrt, store, total
 
 NOTHING, ROOM_TONE, SPEECH = range(3)
+LEAK = 10 ** (-30 / 10)
+"""What is this much fainter than the chain's usual output is crosstalk or the like, and must not be followed."""
 WORDS = 4
 _STRONG = 0.5  # Of the frame's RMS magnitude.
 _FEWEST_BITS = 32
 _TONE_BITS = 20  # A tone has no more, and would match itself at any lag.
 _HUM_BINS = 4
-_FAINT = 10 ** (-30 / 10)
 
 
 class Fingerprints(Struct):
@@ -34,7 +35,7 @@ class Fingerprints(Struct):
     strong: Ints
     processed: Ints
     strong_bits: Floats
-    holds: Bytes
+    content: Bytes
     """What clean has to match: NOTHING, ROOM_TONE or SPEECH."""
     clean_energy: Floats
     processed_energy: Floats
@@ -46,25 +47,25 @@ class Fingerprints(Struct):
     def __init__(self, frames: int) -> None:
         frames = power_of_two(frames)
         self.clean, self.strong, self.processed = (np.zeros(WORDS * frames, np.int64) for _ in range(3))
-        self.strong_bits, self.holds = np.zeros(frames, np.float32), np.zeros(frames, np.uint8)
+        self.strong_bits, self.content = np.zeros(frames, np.float32), np.zeros(frames, np.uint8)
         self.clean_energy, self.processed_energy = (np.zeros(frames, np.float32) for _ in range(2))
         self.earlier, self.gain = np.zeros(4 * BINS, np.float32), 0.0
 
     @compiled
-    def add(self, frame: Frame, holds: int) -> None:
+    def add(self, frame: Frame, content: int) -> None:
         slot, strong_bits = self.slot(frame.index), 0
         clean, strong, processed = _take(frame.fft.spectra, self.earlier, 2 * BINS * (frame.index % 2))
         for word in range(WORDS):
             at = WORDS * slot + word
             self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
             strong_bits += count_ones(strong[word])
-        self.strong_bits[slot], self.holds[slot] = strong_bits, holds if strong_bits > _TONE_BITS else NOTHING
+        self.strong_bits[slot], self.content[slot] = strong_bits, content if strong_bits > _TONE_BITS else NOTHING
         self.clean_energy[slot], self.processed_energy[slot] = frame.clean_energy, frame.processed_energy
 
     @compiled
     def take_all_as_speech(self) -> None:
-        for slot in range(len(self.holds)):
-            self.holds[slot] = SPEECH if self.strong_bits[slot] > _TONE_BITS else NOTHING
+        for slot in range(len(self.content)):
+            self.content[slot] = SPEECH if self.strong_bits[slot] > _TONE_BITS else NOTHING
 
     @compiled
     def slot(self, index: int) -> int:
@@ -72,9 +73,8 @@ class Fingerprints(Struct):
 
     @compiled
     def can_match(self, clean_index: int, processed_index: int) -> bool:
-        """What is far fainter than the chain's usual output is a leak, such as crosstalk, and must not be followed."""
         x, y = self.slot(clean_index), self.slot(processed_index)
-        return bool(self.holds[x] and self.processed_energy[y] > _FAINT * self.gain * self.clean_energy[x])
+        return bool(self.content[x] and self.processed_energy[y] > LEAK * self.gain * self.clean_energy[x])
 
     @compiled
     def match(self, clean_index: int, processed_index: int) -> float:

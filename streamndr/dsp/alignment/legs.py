@@ -2,16 +2,13 @@
 
 import math
 
-from streamndr.dsp.alignment.log import Log
+from streamndr.dsp.alignment.log import SightingLog
 from streamndr.dsp.alignment.tracker import Tracker, zero_if_within_error
 from streamndr.dsp.alignment.walk import Walk
-from streamndr.dsp.alignment.waveforms import Sighting
+from streamndr.dsp.alignment.waveforms import ENVELOPE_ERROR, Sighting
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Struct
-
-ENVELOPE_ERROR = 3e-3
-"""The error of a sighting that has no waveform to go by, in seconds."""
 
 _SHORTEST_LEG = 10  # Hops. A step this soon after another says that the first was a pitch period out.
 _AT_ONCE = 128  # Hops. A first lock this soon, at no delay, changes nothing that was scored.
@@ -26,7 +23,7 @@ def is_from_waveforms(sighting: Sighting) -> bool:
 class Legs(Struct):
     walk: Walk
     tracker: Tracker
-    log: Log
+    log: SightingLog
     has_begun: bool
     has_stepped: bool
     """A leg has begun, and the walk has yet to come back to where the aligner left off."""
@@ -39,7 +36,7 @@ class Legs(Struct):
     """The course follows the tracker. Until then it holds still."""
 
     def __init__(self, walk: Walk, log_rows: int) -> None:
-        self.walk, self.tracker, self.log = walk, Tracker(), Log(log_rows)
+        self.walk, self.tracker, self.log = walk, Tracker(), SightingLog(log_rows)
         self.has_begun = self.has_stepped = self.drifts = False
         self.next_hop = self.start = self.speech_frames = 0
 

@@ -11,7 +11,7 @@ from streamndr.native.structs import Doubles, Struct
 _COLUMNS = 4
 
 
-class Log(Struct):
+class SightingLog(Struct):
     rows: Doubles
     """A ring."""
     written: int

@@ -21,10 +21,17 @@ CHANCE = 0.06
 
 @compiled
 def reward(match: float) -> float:
+    """The square favours a clear match over many middling ones, and the rest still sees speech deep in noise."""
     return match * (max(match, 0.0) + 0.3) - CHANCE
 
 
-class Path(Struct):
+@compiled
+def frames_at(lag: int, now: int) -> tuple[int, int]:
+    """Return the clean and the processed frame that a lag pairs at a frame."""
+    return now - max(lag, 0), now + min(lag, 0)
+
+
+class LagPath(Struct):
     prints: Fingerprints
     reach: int
     oldest: int
@@ -47,7 +54,7 @@ class Path(Struct):
     def __init__(self, prints: Fingerprints, reach: int) -> None:
         self.prints, self.reach = prints, reach
         self.totals, self.leaps = np.zeros(2 * reach + 3, np.float32), np.zeros(2 * reach + 3, np.int64)
-        self.staying = np.zeros(len(prints.holds), np.float32)
+        self.staying = np.zeros(len(prints.content), np.float32)
         self.begin(0, 0)
 
     @compiled
@@ -65,13 +72,13 @@ class Path(Struct):
             self.covered += 1
             totals[zero - self.covered - 1] = totals[zero + self.covered + 1] = -math.inf
         slot, staying = prints.slot(now), self.staying_at(now - 1)
-        if prints.holds[slot]:
+        if prints.content[slot]:
             self.last_held = now
-        earliest = -self.covered if prints.holds[slot] else min(now - self.last_held, self.covered + 1)
+        earliest = -self.covered if prints.content[slot] else min(now - self.last_held, self.covered + 1)
         below, below_leap = float(totals[zero + earliest - 1]), leaps[zero + earliest - 1]
         best_total, best_lag = -math.inf, 0
         for lag in range(earliest, self.covered + 1 if prints.processed_energy[slot] else 0):
-            at, clean, processed = zero + lag, now - max(lag, 0), now + min(lag, 0)
+            at, (clean, processed) = zero + lag, frames_at(lag, now)
             total, leap = float(totals[at]), leaps[at]
             was = total, leap
             if prints.can_match(clean, processed):

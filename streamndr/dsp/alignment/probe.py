@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamndr.dsp.alignment.fingerprints import Fingerprints
+from streamndr.dsp.alignment.path import frames_at
 from streamndr.dsp.alignment.waveforms import MANY_FRAMES, Sighting, WaveformSearch
 from streamndr.dsp.fft import Fft
 from streamndr.dsp.frame import FRAME, HOP, HOP_SECONDS, Frame
@@ -43,7 +44,7 @@ class Probe(Struct):
         clean, processed = frame.resampler.clean.output, frame.resampler.processed.output
         waveforms.clear()
         for now in range(until, max(after, frame.index - LOOK_BACK), -2):  # Neighbours say nearly the same.
-            x, y = now - max(lag, 0), now + min(lag, 0)
+            x, y = frames_at(lag, now)
             if prints.can_match(x, y) and waveforms.frames < most_frames:
                 self.fft.transform(clean.samples, clean.index(HOP * x), processed.samples, processed.index(HOP * y))
                 waveforms.add(self.fft.spectra, frame.centre(x), frame.timeline.delay + lag * HOP_SECONDS)

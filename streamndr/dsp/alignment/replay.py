@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.dsp.alignment.walk import Walk
-from streamndr.dsp.timeline import JUMP
+from streamndr.dsp.timeline import STEP
 from streamndr.native.compiler import compiled
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles
 
 
-class Leg(NamedTuple):
+class Segment(NamedTuple):
     """From `start` in the clean stream on, the delay is `delay + drift * (time - start)`."""
 
     start: float
@@ -29,21 +29,21 @@ class Replay(Plugin):
     drifts: Doubles
     steps: Doubles
     locks: Doubles
-    leg: int
+    segment: int
 
-    def __init__(self, walk: Walk, legs: Sequence[Leg]) -> None:
+    def __init__(self, walk: Walk, segments: Sequence[Segment]) -> None:
         super().__init__()
-        self.walk, self.leg = walk, 0
-        self.starts, self.delays, self.drifts, self.steps, self.locks = map(np.array, np.array(legs, float).T)
+        self.walk, self.segment = walk, 0
+        self.starts, self.delays, self.drifts, self.steps, self.locks = map(np.array, np.array(segments, float).T)
 
     @compiled
     def step(self) -> None:
-        frame, course, leg = self.walk.frame, self.walk.course, self.leg
+        frame, course, segment = self.walk.frame, self.walk.course, self.segment
         time = frame.centre(frame.index + 1)
-        if leg + 1 < len(self.starts) and self.starts[leg + 1] <= time + JUMP:
-            self.leg = leg = leg + 1
-            frame.timeline.locked = self.locks[leg] > 0
-            if self.steps[leg]:
-                course.onward = frame.timeline.on_a_sample(self.delays[leg])
-        if self.drifts[leg]:
-            course.drift_to(self.delays[leg] + self.drifts[leg] * (time - self.starts[leg]))
+        if segment + 1 < len(self.starts) and self.starts[segment + 1] <= time + STEP:
+            self.segment = segment = segment + 1
+            frame.timeline.locked = self.locks[segment] > 0
+            if self.steps[segment]:
+                course.onward = frame.timeline.on_a_sample(self.delays[segment])
+        if self.drifts[segment]:
+            course.drift_to(self.delays[segment] + self.drifts[segment] * (time - self.starts[segment]))

@@ -3,37 +3,38 @@
 import math
 
 from streamndr.dsp.activity import Activity
-from streamndr.dsp.alignment.fingerprints import NOTHING, ROOM_TONE, SPEECH, Fingerprints
-from streamndr.dsp.alignment.path import Path, reward
+from streamndr.dsp.alignment.fingerprints import LEAK, NOTHING, ROOM_TONE, SPEECH, Fingerprints
+from streamndr.dsp.alignment.path import LagPath, frames_at, reward
 from streamndr.dsp.alignment.peaks import vertex
 from streamndr.dsp.alignment.probe import LOOK_BACK
-from streamndr.dsp.frame import Frame
+from streamndr.dsp.alignment.waveforms import ENVELOPE_ERROR, Sighting
+from streamndr.dsp.frame import HOP_SECONDS, Frame
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Struct
 
 MOST_DOUBT = 8.0
 """Doubt is counted in rewards, of which a perfect match earns about 1."""
 
-_BEYOND_CHANCE = 4.0
-LEAK = 10 ** (-30 / 10)
-_WEAK = 2.0
-_SERIOUS, _FEW_LAGS = 1.5, 2
-_TRANSPARENT = 0.6
+_BEYOND_CHANCE = 4.0  # Unrelated speech hardly earns this much in a row.
+_TRANSPARENT = 0.6  # A chain that usually earns more lets the room tone through too.
 _LEAST_EXPECTED = 0.02
-_MEMORY = 64
-_LEAST_MATCH, _CONTRAST = 0.3, 2.5
+_WEAK = 2.0  # A frame with this many times less energy than usual begins to count for less.
+_SERIOUS, _FEW_LAGS = 1.5, 2  # Until the doubt is so many usual rewards, only so many lags are searched.
+_MEMORY, _RECENT = 64, 192  # Frames: of the running means, and those that a mean match looks at.
+_LEAST_MATCH, _CONTRAST = 0.3, 2.5  # What a lag must reach without the waveforms, and by how much it must beat others.
 
 
 class Search(Struct):
     frame: Frame
     prints: Fingerprints
-    path: Path
+    path: LagPath
     oldest: int
     """The first frame at the delay in use."""
     explained: int
+    """The latest frame at which the delay in use was surely right. No step is looked for before it."""
     candidate: int
     backing: float
-    """The delay in use explained a frame, and the reward since says so beyond chance. The candidate is the next."""
+    """The frame that will take its place, once the reward since then is beyond chance, and that reward."""
     speech_frames: int
     last_speech: int
     clean_energy: float
@@ -46,7 +47,7 @@ class Search(Struct):
 
     def __init__(self, frame: Frame, reach: int) -> None:
         self.frame, self.prints = frame, Fingerprints(reach + LOOK_BACK)
-        self.path = Path(self.prints, reach)
+        self.path = LagPath(self.prints, reach)
         self.oldest = self.explained = self.candidate = self.speech_frames = self.last_speech = 0
         self.backing = self.loudest_gain = self.clean_energy = self.processed_energy = 0.0
         self.usual_reward, self.doubt = 0.3, MOST_DOUBT
@@ -123,9 +124,9 @@ class Search(Struct):
         """Return how well a lag matches over the recent speech since a frame, and over how many frames that is."""
         prints, newest = self.prints, self.frame.index
         matches, frames = 0.0, 0
-        for now in range(max(after + 1, self.oldest + abs(lag), newest - 3 * _MEMORY), newest + 1):
-            clean, processed = now - max(lag, 0), now + min(lag, 0)
-            if prints.holds[prints.slot(clean)] == SPEECH and prints.can_match(clean, processed):
+        for now in range(max(after + 1, self.oldest + abs(lag), newest - _RECENT), newest + 1):
+            clean, processed = frames_at(lag, now)
+            if prints.content[prints.slot(clean)] == SPEECH and prints.can_match(clean, processed):
                 matches, frames = matches + prints.match(clean, processed), frames + 1
         return matches / max(frames, 1), frames
 
@@ -135,16 +136,18 @@ class Search(Struct):
         prints, balance = self.prints, 0
         while first < last:
             if balance <= 0:
-                balance, first = balance + (prints.holds[prints.slot(first)] == SPEECH), first + 1
+                balance, first = balance + (prints.content[prints.slot(first)] == SPEECH), first + 1
             else:
-                balance, last = balance - (prints.holds[prints.slot(last)] == SPEECH), last - 1
+                balance, last = balance - (prints.content[prints.slot(last)] == SPEECH), last - 1
         return first
 
-    @compiled
-    def refine(self, lag: int, after: int) -> float:
-        """Return the top of the parabola through a lag and its neighbours."""
-        earlier, later = self.mean_match(lag - 1, after)[0], self.mean_match(lag + 1, after)[0]
-        return lag + vertex(earlier, self.mean_match(lag, after)[0], later)
+    @outlined
+    def sight(self, lag: int, after: int) -> Sighting:
+        """Measure the delay without the waveforms, as the top of a parabola through a lag and its neighbours."""
+        frame, earlier, later = self.frame, self.mean_match(lag - 1, after)[0], self.mean_match(lag + 1, after)[0]
+        hops = lag + vertex(earlier, self.mean_match(lag, after)[0], later)
+        middle = frames_at(lag, (max(after, frame.index - _RECENT) + frame.index) // 2)[0]
+        return Sighting(frame.centre(middle), frame.timeline.delay + hops * HOP_SECONDS, ENVELOPE_ERROR)
 
     @compiled
     def stands_out(self, lag: int, after: int, fewest_frames: int) -> bool:

@@ -5,15 +5,16 @@ import math
 from streamndr.dsp.alignment.course import Course
 from streamndr.dsp.alignment.insertion import Insertion
 from streamndr.dsp.frame import FRAME, HOP, HOP_SECONDS, RATE, Frame
-from streamndr.dsp.timeline import JUMP
+from streamndr.dsp.timeline import STEP
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Cumulative
 
 LONGEST_PERIOD = 0.015
 """Time-stretching repeats or drops single pitch periods. A step that short leaves no gap to be judged."""
 
-_TAIL, _LONGEST_GAP = 16, 96
-"""Quiet hops that still belong to the speech before them: after speech that was kept, and within a cut."""
+# Weak sounds and the gaps between words belong to the speech. So each hop of speech vouches for some quiet ones after
+# it: up to a word's tail where it was kept, and up to a breath where it was cut out along with them.
+_QUIET_PER_HOP, _TAIL, _BREATH = 8, 16, 250
 
 
 class Walk(Cumulative):
@@ -84,7 +85,7 @@ class Walk(Cumulative):
         elif abs(change) * timeline.processed.rate > 0.6:
             self.delay = timeline.on_a_sample(wanted)
             frame.resampler.made = HOP * frame.index  # The overlap was resampled at the old delay.
-        if self.hop and abs(change) > JUMP:
+        if self.hop and abs(change) > STEP:
             self.inserted += max(change, 0.0)
             self.dropped += max(-change, 0.0)
         self.resume()
@@ -103,7 +104,7 @@ class Walk(Cumulative):
         self.resume()
 
     @compiled
-    def judge(self, is_speech: bool) -> None:
+    def decide_if_left_out(self, is_speech: bool) -> None:
         """Decide whether this hop is left out."""
         timeline, begins = self.frame.timeline, self._news_from()
         is_missing = begins + HOP_SECONDS <= self.silent_until + 1e-5
@@ -111,8 +112,8 @@ class Walk(Cumulative):
         if not timeline.searching:  # A search needs every frame, to tell how far apart two are.
             is_missing |= (begins + timeline.delay) * timeline.processed.rate >= timeline.processed.length
         is_pause = not (is_speech or self.quiet_speech)
-        quiet_speech = self.quiet_speech + (2 if is_speech else -1)
-        self.quiet_speech = min(max(quiet_speech, 0), _LONGEST_GAP if is_missing else _TAIL)
+        quiet_speech = self.quiet_speech + (_QUIET_PER_HOP if is_speech else -1)
+        self.quiet_speech = min(max(quiet_speech, 0), _BREATH if is_missing else _TAIL)
         self.is_left_out = is_excused or (is_missing and is_pause and not timeline.ended)
 
     @compiled
@@ -142,7 +143,7 @@ class Walk(Cumulative):
         timeline.read_at(self.origin + int(self.left_out * HOP_SECONDS * timeline.clean.rate + 0.5), self.delay)
         timeline.silent_until = self.silent_until
         residue = self.wanted - timeline.delay
-        timeline.residue = residue if self.wanted != self.delay and abs(residue) < JUMP else 0.0
+        timeline.residue = residue if self.wanted != self.delay and abs(residue) < STEP else 0.0
 
     @compiled
     def _news_from(self) -> float:

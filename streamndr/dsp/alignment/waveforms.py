@@ -20,8 +20,11 @@ _LOBE = _STEPS * 12
 _CLEAR = 1.5
 
 _LEAKAGE = 3e-4  # Bins this far under the mean hold little but the window's leakage.
-_SURE = 0.75
+_SURE = 0.75  # A peak of this height is believed at once.
+_DIRECT = 0.6  # The direct sound has at least this share of the strongest echo's height.
 
+ENVELOPE_ERROR = 3e-3
+"""The error of a sighting that has no waveform to go by, in seconds."""
 MANY_FRAMES = 32
 """Over this many the pitch has moved, so a second peak is an echo and not the next period."""
 
@@ -34,7 +37,7 @@ class Sighting(NamedTuple):
     error: float
 
 
-NOTHING = Sighting(math.nan, math.nan, math.nan)
+NO_SIGHTING = Sighting(math.nan, math.nan, math.nan)
 
 
 class WaveformSearch(Struct):
@@ -80,8 +83,9 @@ class WaveformSearch(Struct):
         `caution` is added to the height that the peak must have.
         """
         if self.frames < 3:
-            return NOTHING
+            return NO_SIGHTING
         self._correlate()
+        # Chance peaks shrink as the root of the frames, but a vowel that is held keeps some height.
         correlation, least = self.correlation, caution + 0.28 + 0.9 / math.sqrt(self.frames)
         top, near = peak(correlation, _ZERO - _REACH, _ZERO + _REACH), peak(correlation, _ZERO - 2, _ZERO + 3)
         height = correlation[top]
@@ -90,12 +94,12 @@ class WaveformSearch(Struct):
         rival = max(highest(correlation, 1, top - _LOBE), highest(correlation, top + _LOBE, 2 * _ZERO))
         if self.frames >= MANY_FRAMES:  # The direct sound comes first, and its echoes are no rivals.
             first = peak(correlation, _ZERO - _REACH - 1, top - _LOBE)
-            if correlation[first] > max(0.6 * height, least):
+            if correlation[first] > max(_DIRECT * height, least):
                 top = first
             rival = highest(correlation, 1, top - _LOBE)
         strength = correlation[top]
         if not (strength > least and strength > _CLEAR * rival):
-            return NOTHING
+            return NO_SIGHTING
         self.is_sure = strength > _SURE and correlation[near] < strength / 2
         offset = (top + vertex(correlation[top - 1], strength, correlation[top + 1]) - _ZERO) / _STEPS
         # In samples. The less of the phase agrees, the more it is noise.
