@@ -52,6 +52,10 @@ class Measure:
         """Return where a value lies on a display's scale, from 0 at the low end of the range to 1 at the high."""
         return (value - min(self.worst, self.best)) / abs(self.best - self.worst)
 
+    def badness(self, values: Any) -> Any:
+        """Return 0 at the best end of the scale and 1 at the worst, whichever way it runs, for a value or an array."""
+        return (values - self.best) / (self.worst - self.best)
+
 
 _LIKE_NDR: dict[str, Any] = {"window": "k_frames", "band_field": "q", "grades": (0.9, 0.7)}
 _LIKE_STOI: dict[str, Any] = {"streaming": False, "least_speech": "0.4 s without silence"}

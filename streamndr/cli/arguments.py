@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -67,13 +67,13 @@ def add_windows(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--snr-u-db", type=number, metavar="DB", help="NDR's SNR_U (default: 4)")
 
 
-def monitor_options(args: argparse.Namespace) -> Options:
+def monitor_options(args: argparse.Namespace, also_limited: Iterable[str] = ()) -> Options:
     """Return only the options that were given, so that a model can set the rest.
 
     A measure that has a limit is measured, whether or not `-m` names it.
     """
     given = {name: value for name in Options.__annotations__ if (value := getattr(args, name, None)) is not None}
-    limited = [limit.name for limit in getattr(args, "limits", ())]
+    limited = [*(limit.name for limit in getattr(args, "limits", ())), *also_limited]
     if catalogue.PREDICTED.name in limited and "model" not in given:
         raise ValueError("A limit on predicted needs a model. Add --model.")
     if usual := getattr(args, "usual_measures", None):

@@ -52,13 +52,13 @@ def run(args: argparse.Namespace) -> int:
 
     outcomes = _score(scorer, pairs, file, args)
     comparison = Comparison(outcomes, scorer.settings.names, breakdown)
-    verdict = baseline.judge(outcomes, breakdown) if baseline else None
+    findings = baseline.judge(outcomes, breakdown) if baseline else None
     remarks = corpus_remarks.remarks(comparison.systems, scorer.settings, speech_only=args.speech_only)
     failures, broken = corpus_remarks.failures(outcomes), corpus_remarks.broken_limits(outcomes, args.limits)
-    since = since_baseline(verdict.changes, breakdown) if verdict and verdict.changes else None
-    if verdict:
-        remarks += regressions.not_compared(verdict)
-        broken += regressions.regressions(verdict)
+    since = since_baseline(findings.changes, breakdown) if findings and findings.changes else None
+    if findings:
+        remarks += regressions.not_compared(findings)
+        broken += regressions.regressions(findings)
     if file and not failures:
         file.commit()
     if not _prints_rows(args):

@@ -37,13 +37,8 @@ def batch_options(args: argparse.Namespace) -> Any:
 
     if bool(args.baseline) != bool(args.max_drop):
         raise ValueError("--baseline and --max-drop go together, as in --baseline earlier.csv --max-drop stoi=0.01.")
-    options: Any = arguments.monitor_options(args)
-    if catalogue.PREDICTED.name in dict(args.max_drop) and not args.model:
-        raise ValueError("A limit on predicted needs a model. Add --model.")
-    options["measures"] += [name for name, _ in args.max_drop if name in catalogue.MEASURES]
-    return {
-        name: value for name in BatchOptions.__annotations__ if (value := getattr(args, name)) is not None
-    } | options
+    given = {name: value for name in BatchOptions.__annotations__ if (value := getattr(args, name)) is not None}
+    return given | arguments.monitor_options(args, also_limited=dict(args.max_drop))
 
 
 def _add_tuning(group: argparse._ActionsContainer) -> None:

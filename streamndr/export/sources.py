@@ -9,6 +9,7 @@ from streamndr import catalogue, scores
 from streamndr.export.parts import Parts
 from streamndr.export.processors import Processor, required_bits
 from streamndr.kernel import codes
+from streamndr.model import WINDOW_OPTIONS
 from streamndr.options import Settings
 
 CODES = {name: code for name, code in vars(codes).items() if name.isupper()} | {"BAD_RATE": -100, "BAD_CPU": -101}
@@ -17,7 +18,7 @@ _MEANINGS = {
     "time": "Where this frame ends in clean, in seconds",
     "delay": "Seconds by which processed lags clean",
     "locked": "1 if the delay was given or has been found",
-    "ready": "1 once the windows have filled since the last lock, jump or gap",
+    "ready": "1 once the windows are full, and the delay is locked or 3 s of speech have come",
     "active": "1 if clean has speech in the window",
     "level_db": "Processed energy over clean energy, in dB",
     "seconds": "How much was scored",
@@ -95,7 +96,7 @@ def _options(settings: Settings) -> str:
         "delay": "auto" if settings.delay is None else settings.delay,
         "max_delay": settings.max_delay,
         "gain_db": "auto" if settings.finds_gain else settings.gain_db,
-    } | {name: getattr(settings, name) for name in ("k_frames", "l_frames", "snr_u_db")}
+    } | {name: getattr(settings, name) for name in WINDOW_OPTIONS}
     return ", ".join(f"{name}={value}" for name, value in given.items())
 
 

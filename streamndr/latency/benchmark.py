@@ -16,8 +16,8 @@ MAX_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Result:
-    """All times are in seconds."""
+class Benchmark:
+    """What was found at one rate and block size. All times are in seconds."""
 
     rate: int
     block: int
@@ -53,7 +53,7 @@ def plan(
 
 def run(
     rate: int, block: int, seconds: float, enhancer: str | Callable[..., Any] | None = None, **options: Unpack[Options]
-) -> Result:
+) -> Benchmark:
     """Time each kind of call for `seconds` at the pace of real audio, and for no longer back to back."""
     material = Material(rate)
     # This comes first, so that an enhancer that fails does so at once, and one that compiles has done so.
@@ -75,4 +75,4 @@ def run(
         for caller, call in fresh_calls()
     ]
     look_ahead = response.look_ahead(material, **options)
-    return Result(rate, block, timings, look_ahead, response.reactions(material, **options), delay)
+    return Benchmark(rate, block, timings, look_ahead, response.reactions(material, **options), delay)

@@ -15,7 +15,7 @@ from streamndr.audio.blocks import Samples
 from streamndr.audio.enhancer import Enhancer
 from streamndr.monitor import Monitor
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 TimedCall = Callable[[Samples, Samples], int]
 """It is given a clean block and a noisy one."""
 
@@ -79,8 +79,8 @@ def _if_accepted(count: int, nanoseconds: int) -> int:
     return nanoseconds
 
 
-def _njit(function: Function) -> Function:
-    return cast("Function", numba.njit(function))
+def _njit(function: _Function) -> _Function:
+    return cast("_Function", numba.njit(function))
 
 
 # The C function behind `perf_counter_ns`, so that every call is timed by one clock on every system.

@@ -50,7 +50,7 @@ def reactions(material: Material, **options: Unpack[Options]) -> dict[str, dict[
             readings = copy.copy(monitor).push(lost, np.zeros_like(lost))
             since = readings["time"] - lead_in - index * step / material.rate
             for measure in map(describe, times):
-                merit = (readings[measure.name] - measure.worst) / (measure.best - measure.worst)
+                merit = 1 - measure.badness(readings[measure.name])
                 times[measure.name].append(since[merit < THRESHOLD].min(initial=math.inf))
         monitor.push(clean, clean)
     return {name: {"median": float(np.median(t)), "worst": float(max(t))} for name, t in times.items()}

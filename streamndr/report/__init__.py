@@ -1,9 +1,14 @@
 """How results reach people and programs.
 
-    live/     what `watch` and `demo` write as they run
-    meter/    the terminal meter's layout
-    tables/   the other commands' results, a file for each command
+    tables/   what each command prints, in a file for each
     plots/    what `--plot` draws, likewise
+    page/     what `--report` and `streamndr report` write as HTML
 
-The files beside them are what those share: text, JSON and CSV, limits, alarms and remarks.
+The files beside them are shared, also with the outputs in `streamndr.live`:
+
+    text, console, progress                       text that is safe in a terminal
+    encoding, row_files, growing_file             JSON and CSV, and files that are written as a run goes on
+    limits, facts, remarks                        what is said of one summary
+    corpus_remarks, regressions                   what is said of a corpus
+    tracing, timeline, fields, scales             readings made ready to draw
 """

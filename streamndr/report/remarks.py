@@ -12,8 +12,8 @@ from streamndr.options import LONGEST_MISSING, Settings
 from streamndr.report.facts import percent
 from streamndr.scores import Scores
 
-MOST = 0.8
-"""The share under which it is worth saying that only some was judged, or is speech."""
+ENOUGH = 0.8
+"""If a smaller share of the speech was judged, or of the signal is speech, a remark says so."""
 
 _LEVEL_TOLERANCE_DB = 6.0
 _NOTABLE_SHARE = 0.05
@@ -32,7 +32,7 @@ class Scoring:
     """streamndr ran the enhancer itself, so no volume control stood in the way."""
 
 
-Kind = Callable[[Scores, Scoring], str | None]
+Remark = Callable[[Scores, Scoring], str | None]
 
 
 def remarks(scores: Scores, settings: Settings, *, speech_only: bool = False, ran_enhancer: bool = False) -> list[str]:
@@ -47,10 +47,10 @@ def doubts(scores: Scores, settings: Settings) -> list[str]:
 
 
 def is_in_doubt(scores: Scores) -> bool:
-    return not (scores.locked and scores.judged >= MOST)
+    return not (scores.locked and scores.judged >= ENOUGH)
 
 
-def remark(kind: Kind, scores: Scores, how: Scoring) -> str | None:
+def remark(kind: Remark, scores: Scores, how: Scoring) -> str | None:
     """Return one kind's sentence. Where it does not hold for all channels alike, it names the first that it fits."""
     found = {number: line for number, part in scores.channels.items() if (line := kind(part, how))}
     if len(found) == len(scores.channels) and (line := kind(scores, how)):
@@ -109,7 +109,7 @@ def _is_much(seconds: float, scores: Scores) -> bool:
 def _unjudged(scores: Scores, how: Scoring) -> str | None:
     if math.isnan(scores.judged):
         return f"No speech was found in {'clean' if _has_clean(how) else 'the input'}, so none was judged."
-    if scores.judged >= MOST:
+    if scores.judged >= ENOUGH:
         return None
     cause = "" if _has_clean(how) else " In loud noise the estimate cannot always be trusted."
     return f"Only {percent(scores.judged)} of the speech was judged, and the scores say nothing of the rest.{cause}"
@@ -142,14 +142,14 @@ def _level_left(scores: Scores, how: Scoring) -> str | None:
 
 def _long_pauses(scores: Scores, how: Scoring) -> str | None:
     running = [catalogue.describe(name).streaming for name in how.settings.measures]
-    are_long = scores.speech < MOST and scores.seconds * (1 - scores.speech) > _ORDINARY_SILENCE
+    are_long = scores.speech < ENOUGH and scores.seconds * (1 - scores.speech) > _ORDINARY_SILENCE
     if how.speech_only or not are_long or not any(running) or not scores.speech or not _has_clean(how):
         return None
     advice = " --speech-only leaves them out." if all(running) else ""
     return f"Only {percent(scores.speech)} of clean is speech, and pauses count in measures such as NDR.{advice}"
 
 
-KINDS: tuple[Kind, ...] = (
+KINDS: tuple[Remark, ...] = (
     _silent,
     _noisy_reference,
     _unaligned,

@@ -1,67 +1,30 @@
 """Any number of readings as a bounded number of columns, for the plot and the page to draw."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamndr import catalogue
 from streamndr.dsp.bands import CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.readings import TRUE, UNTREATED, Readings
+from streamndr.kernel.readings import FLAGS
+from streamndr.readings import Readings
+from streamndr.report.fields import measure_of, measures_among
 
 Fields = Mapping[str, NDArray[Any]]
 _Columns = dict[tuple[str, str], NDArray[Any]]
 """Each key says how two columns combine, and then what they hold."""
 
+NEEDED_FIELDS = ("time", "delay", *FLAGS)
+"""What readings must have beside their measures."""
 MAP_BANDS = CENTRES[1:]
 """The lowest band lies under any voice, so all that can be removed there is rumble."""
 
-_KNOWN = {*catalogue.MEASURES, catalogue.PREDICTED.name}
 _LEAST_HOLE = 2.5 * HOP_SECONDS  # The first reading of a period may come a hop late.
 _SETTLING_SECONDS = 0.5  # Pauses are judged against the speech's power, which one syllable does not show.
 _COMBINE: dict[str, np.ufunc] = {"lowest": np.fmin, "highest": np.fmax, "sum": np.add}
-
-
-def measures_among(fields: Iterable[str]) -> list[str]:
-    return [field for field in fields if bare(field) in _KNOWN]
-
-
-def is_beside(name: str) -> bool:
-    """A rig adds measures for comparison: of the untreated signal, or against the true clean one."""
-    return name != bare(name)
-
-
-def bare(name: str) -> str:
-    """Return the catalogue's name for a field."""
-    return name.removeprefix(UNTREATED).removeprefix(TRUE)
-
-
-def describe(name: str) -> catalogue.Measure:
-    measure = catalogue.describe(bare(name))
-    return replace(measure, name=name, label=f"{measure.label} ({name.split('_')[0]})") if is_beside(name) else measure
-
-
-def scale_title(label: str, measure: catalogue.Measure) -> str:
-    unit = f" ({measure.unit})" if measure.unit else ""
-    return f"{label}{unit}: {'higher' if measure.higher_is_better else 'lower'} is better"
-
-
-def panels(names: Iterable[str]) -> list[list[catalogue.Measure]]:
-    """Group the measures that can share an axis, on which one direction is the better."""
-    groups: dict[object, list[catalogue.Measure]] = {}
-    for measure in map(describe, names):
-        groups.setdefault((measure.unit, measure.worst, measure.best), []).append(measure)
-    return list(groups.values())
-
-
-def axis_range(measure: catalogue.Measure, values: Iterable[NDArray[Any]]) -> tuple[float, float]:
-    """Return the measure's own range, widened to hold the values, so that a small wobble looks small."""
-    shown = np.concatenate([[measure.worst, measure.best], *values])
-    low, high = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
-    return float(low - 0.04 * (high - low)), float(high + 0.04 * (high - low))
 
 
 def as_fields(readings: Readings) -> Fields:
@@ -69,7 +32,7 @@ def as_fields(readings: Readings) -> Fields:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class BinnedTimeline:
     """Columns that follow each other in time. A value is NaN in a column in which it was not judged."""
 
     edges: NDArray[np.float64]
@@ -111,7 +74,7 @@ class Timeline:
 class TimelineBuilder:
     """Takes readings in pieces. Its columns widen as time goes on, and keep the worst, so no loss is hidden."""
 
-    def __init__(self, most_columns: int, *, step: float = HOP_SECONDS, first_word: float | None = None) -> None:
+    def __init__(self, most_columns: int = 4096, *, step: float = HOP_SECONDS, first_word: float | None = None) -> None:
         """`step` is the time between readings. If the time of the `first_word` is known, the warm-up counts from it."""
         self._most, self._step = most_columns, step
         self._is_warming_up, self._first_word = first_word is not None, first_word or -np.inf
@@ -137,7 +100,7 @@ class TimelineBuilder:
             self._width *= 2 ** np.ceil(np.log2((self._end - self._begin) / self._width / self._most))
             self._pieces = [self._merged(self._pieces)]
 
-    def finish(self, whole_seconds: float | None = None) -> Timeline:
+    def finish(self, whole_seconds: float | None = None) -> BinnedTimeline:
         """Return the timeline. If the signal's length is given, what the readings lack of either end is missing."""
         if not self._pieces:
             raise ValueError("There are no readings to draw.")
@@ -149,7 +112,7 @@ class TimelineBuilder:
             end = whole_seconds if is_hole[1] else end
         columns = self._merged(pieces)
         weights = {name: columns["sum", f"{name}_seconds"].sum() or np.nan for name in self._names}
-        return Timeline(
+        return BinnedTimeline(
             edges=np.append(columns["lowest", "time"], end),
             speech=columns["sum", "speech"],
             unjudged=columns["sum", "unjudged"],
@@ -180,7 +143,7 @@ class TimelineBuilder:
         }
         is_settled = ready & (time > self._first_word + _SETTLING_SECONDS)
         for name in self._names:
-            counts, weight = (is_settled, seconds) if describe(name).in_pauses else (ready & active, judged)
+            counts, weight = (is_settled, seconds) if measure_of(name).in_pauses else (ready & active, judged)
             values = np.where(counts, readings[name], np.nan)
             means = readings.get(f"{name}_mean", values)
             columns[_worst_of(name), name] = readings.get(f"{name}_worst", values)
@@ -209,4 +172,4 @@ class TimelineBuilder:
 
 
 def _worst_of(name: str) -> str:
-    return "lowest" if describe(name).higher_is_better else "highest"
+    return "lowest" if measure_of(name).higher_is_better else "highest"

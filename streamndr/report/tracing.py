@@ -12,24 +12,24 @@ from streamndr.offline.scoring import trace
 from streamndr.offline.signals import Signal, SignalPair, open_pair
 from streamndr.options import Options, resolve
 from streamndr.readings import Readings
-from streamndr.report.timeline import Timeline, TimelineBuilder, as_fields
+from streamndr.report.timeline import BinnedTimeline, TimelineBuilder, as_fields
 
-Inputs = Mapping[str, Any]
+ScoreArguments = Mapping[str, Any]
 """The keyword arguments with which `score` was called."""
 
-_MOST_COLUMNS = 4096
-_OPENING_SECONDS, _FRAME_SECONDS, _UNDER_PEAK = 4.0, 0.05, 0.01
+# The first word is the first frame that comes within 20 dB of the loudest in the opening seconds.
+_OPENING_SECONDS, _FRAME_SECONDS, _UNDER_PEAK = 4.0, 0.05, 10 ** (-20 / 10)
 
 
-def signals_of(inputs: Inputs) -> SignalPair:
+def signals_of(inputs: ScoreArguments) -> SignalPair:
     given = map(inputs.get, ("processed", "sample_rate", "channel"))
     return open_pair(inputs["clean"], *given, raw=inputs.get("raw"), trim=inputs.get("trim", False))
 
 
-def timeline_of(inputs: Inputs, signals: SignalPair) -> Timeline:
+def timeline_of(inputs: ScoreArguments, signals: SignalPair) -> BinnedTimeline:
     """Trace each measure's running form, if it has one, and always the measure whose bands make the map."""
     speech_only = inputs.get("speech_only", False)
-    builder = TimelineBuilder(_MOST_COLUMNS, first_word=None if speech_only else first_word(signals[0]))
+    builder = TimelineBuilder(first_word=None if speech_only else first_word(signals[0]))
 
     def take(readings: Readings) -> Readings:
         builder.add(as_fields(readings))

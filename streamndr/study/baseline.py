@@ -47,7 +47,9 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Findings:
+    """What a run shows when it is held to its baseline."""
+
     changes: list[Change]
     missing: list[Pair]
     """What the baseline has a value for, and this run has not."""
@@ -75,7 +77,7 @@ class Baseline:
                     f"{path} has no {name} for any of these systems' files, so there is nothing to compare."
                 )
 
-    def judge(self, outcomes: Sequence[Outcome[Scores]], breakdown: Sequence[str]) -> Verdict:
+    def judge(self, outcomes: Sequence[Outcome[Scores]], breakdown: Sequence[str]) -> Findings:
         """Compare each system, in each group of the `breakdown`. The outcomes are those of the pairs, in order."""
         moves: dict[tuple[str, tuple[str, ...], str], list[tuple[float, Pair]]] = {}
         missing, judged = [], set()
@@ -91,7 +93,7 @@ class Baseline:
                     key = now.pair.system, group_of(now.pair, breakdown), name
                     moves.setdefault(key, []).append((now.value[name] - value, now.pair))
         unjudged = [now.pair for position, now in enumerate(outcomes) if now.value and position not in judged]
-        return Verdict([self._change(*key, moved) for key, moved in moves.items()], missing, unjudged)
+        return Findings([self._change(*key, moved) for key, moved in moves.items()], missing, unjudged)
 
     def _change(self, system: str, group: tuple[str, ...], measure: str, moves: list[tuple[float, Pair]]) -> Change:
         by_clean: dict[str, list[float]] = {}
@@ -130,7 +132,7 @@ def _by_system(pairs: Sequence[Pair]) -> dict[str, dict[int, Pair]]:
 
 
 def _keys(*sides: list[Pair]) -> list[list[tuple[object, ...]]]:
-    """Go by the clean file and the mixture, and by the processed file too only where those leave a doubt."""
+    """Return a key for each pair of each run: its clean file and mixture, and its processed file if those repeat."""
     cleans = _comparable([pair.clean for pair in side] for side in sides)
     keys: list[list[tuple[object, ...]]] = [
         [(clean, *(() if pair.processed else _mixture(pair))) for clean, pair in zip(names, side, strict=True)]

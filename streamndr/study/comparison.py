@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field
-from heapq import nsmallest
+from heapq import nlargest
 from itertools import product
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -43,16 +43,6 @@ class System:
         """Return an attribute of Scores for each pair where it is finite. A muted file has no `level_db`."""
         return [value for _, scores in self.scored if math.isfinite(value := getattr(scores, name))]
 
-    def worst(self, measure: str, count: int) -> list[tuple[Pair, float]]:
-        """Return the pairs with the worst values. An undefined one is the worst of all."""
-        entry = catalogue.describe(measure)
-
-        def merit(item: tuple[Pair, Scores]) -> float:
-            value = item[1][measure]
-            return -math.inf if math.isnan(value) else value * (entry.best - entry.worst)
-
-        return [(pair, scores[measure]) for pair, scores in nsmallest(count, self.scored, key=merit)]
-
     def by_clean_file(self, measure: str) -> dict[str, float]:
         """Average the pairs of each clean file: one sentence in several noises is not several samples.
 
@@ -62,6 +52,17 @@ class System:
         for pair, scores in self.scored:
             found.setdefault(pair.clean, []).append(scores[measure])
         return {clean: mean for clean, values in found.items() if not math.isnan(mean := fmean(values))}
+
+
+def worst_pairs(scored: Iterable[tuple[Pair, Scores]], measure: str, count: int) -> list[tuple[Pair, Scores]]:
+    """Return the pairs with the worst values, worst first. An undefined value is the worst of all."""
+    entry = catalogue.describe(measure)
+
+    def badness(item: tuple[Pair, Scores]) -> float:
+        value = item[1][measure]
+        return math.inf if math.isnan(value) else entry.badness(value)
+
+    return nlargest(count, scored, key=badness)
 
 
 @dataclass(frozen=True)

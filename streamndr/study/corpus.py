@@ -15,14 +15,13 @@ from streamndr.offline.threads import thread_pool
 from streamndr.options import Options, resolve
 from streamndr.saving import FilePath
 from streamndr.scores import COLUMNS, Scores
-from streamndr.study.pairs import Pair, find_pairs
+from streamndr.study.pairs import CLASH_PREFIX, Pair, find_pairs
 from streamndr.study.tables import column_key
 from streamndr.study.trial import Trial
 from streamndr.study.tuning import Tuning, is_tuning, trials
 
 Value = TypeVar("Value")
 
-CLASH_PREFIX = "manifest_"
 _LARGEST_TASK = 16
 
 

@@ -19,7 +19,7 @@ from streamndr.audio.command import stop_commands
 
 _CONNECT_SECONDS = 10
 _GRACE_SECONDS = 1
-_MOST_ON_WINDOWS = 61
+_MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more workers there.
 
 
 class WorkersLostError(OSError):

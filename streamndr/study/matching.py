@@ -60,7 +60,7 @@ class Matcher:
             found = self._search(name, files)
             columns = {title: text or "" for title, text in found.groupdict().items()} if found else {}
             candidates = [] if self._pattern and not found else self._candidates(name, found)
-            # Beside a file that has the very name, another is more likely left over than a second version.
+            # If sp01.wav is there, sp01_old.wav is more likely a leftover than a second version to score.
             is_extra = not found and len(candidates) == 1 and candidates[0] != name and candidates[0] in outputs
             if len(candidates) == 1 and not is_extra:
                 partners[candidates[0]].append((name, columns))

@@ -15,6 +15,8 @@ from streamndr.study.tables import Table, as_table, column_key
 from streamndr.study.trial import Trial
 
 PAIR_COLUMNS = ("clean", "processed")
+CLASH_PREFIX = "manifest_"
+"""It goes before the title of a user's column where a row has a column of its own by that name."""
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from streamndr.scores import Scores
 from streamndr.study import columns
-from streamndr.study.corpus import CLASH_PREFIX, Outcome
-from streamndr.study.pairs import Pair
+from streamndr.study.corpus import Outcome
+from streamndr.study.pairs import CLASH_PREFIX, Pair
 from streamndr.study.tables import Table
 
 REQUIRED = ("system", "clean")
 
 
 def stored_outcomes(table: Table, measures: Sequence[str], carried: Sequence[str]) -> list[Outcome[Scores]]:
-    """Read these measures and these further columns. Of the facts beside the measures, none is read."""
+    """Read these measures and these further columns. The attributes of Scores, such as `delay`, are not read."""
     values = {name: columns.numbers(table, name, may_be_missing=True).tolist() for name in measures}
     further = {title: table.labels(CLASH_PREFIX * table.has(CLASH_PREFIX + title) + title) for title in carried}
     system, clean, processed, error = (

@@ -18,7 +18,7 @@ TIMEOUT_SECONDS, TIMEOUT_PER_SECOND = 60, 10
 _SHARED_ENHANCER = threading.Lock()
 
 
-class Clip(NamedTuple):
+class Audio(NamedTuple):
     samples: Samples
     rate: int
 
@@ -49,27 +49,27 @@ class Trial:
             return str(error)
         return None
 
-    def run(self, paths: Sequence[Path], channel: int | None, *, trim: bool) -> tuple[Clip, Clip, Clip]:
+    def run(self, paths: Sequence[Path], channel: int | None, *, trim: bool) -> tuple[Audio, Audio, Audio]:
         """Return the clean speech, the noisy input and the output. A second file is an input that is mixed already."""
-        clean, *mixed = (Clip(*read_mono(path, self.rate, channel, trim=trim)) for path in paths)
+        clean, *mixed = (Audio(*read_mono(path, self.rate, channel, trim=trim)) for path in paths)
         if mixed:
             [noisy] = mixed
         else:
             level = level_of([clean.samples], str(paths[0]))
             mixer = Mixer(Noise(self.noise, self.snr_db, clean.rate), clean.rate, level)
-            clean, noisy = (Clip(samples, clean.rate) for samples in mixer.mix(clean.samples))
+            clean, noisy = (Audio(samples, clean.rate) for samples in mixer.mix(clean.samples))
         return clean, noisy, self._treat(noisy)
 
-    def _treat(self, noisy: Clip) -> Clip:
+    def _treat(self, noisy: Audio) -> Audio:
         if self.command is not None:
             timeout = self.timeout or TIMEOUT_SECONDS + TIMEOUT_PER_SECOND * len(noisy.samples) / noisy.rate
-            return Clip(*run_command(self.command, *noisy, timeout))
+            return Audio(*run_command(self.command, *noisy, timeout))
         if self.enhancer is None:
             return noisy
         with _SHARED_ENHANCER:
             has_own_state = is_class(find_enhancer(self.enhancer, noisy.rate).target)
         with nullcontext() if has_own_state else _SHARED_ENHANCER:
             try:
-                return Clip(load_enhancer(self.enhancer, noisy.rate).whole(*noisy, self.block_size), noisy.rate)
+                return Audio(load_enhancer(self.enhancer, noisy.rate).whole(*noisy, self.block_size), noisy.rate)
             except TypeError as error:
                 raise ValueError(str(error)) from error

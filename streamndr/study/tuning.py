@@ -14,10 +14,10 @@ from streamndr.audio.enhancer import EnhancerLike, enhancer_name
 from streamndr.audio.mixing import NOISE_SLOPES, Noise, file_rate
 from streamndr.options import HIGHEST_RATE, LOWEST_RATE, checked_number, checked_whole
 from streamndr.saving import FilePath
-from streamndr.study.pairs import Pair
+from streamndr.study.pairs import CLASH_PREFIX, Pair
 from streamndr.study.trial import Trial
 
-UNTREATED = "untreated"
+_UNTREATED_SYSTEM = "untreated"
 _LONGEST_TIMEOUT = 7 * 24 * 3600
 
 
@@ -54,8 +54,10 @@ def trials(speech: Sequence[Pair], given: Tuning, reference: str) -> list[Pair]:
     if is_mixed and (given.get("noise") is not None or given.get("snr_db") is not None):
         raise ValueError("--noise and --snr mix clean speech, and these pairs are mixed already. Name clean alone.")
     # Where the speech is declared to be noisy, it needs no more noise.
-    usual_noise, systems = "none" if reference == "noisy" else "pink", _systems(given)
-    conditions = [_AS_MIXED] if is_mixed else _conditions(given, usual_noise, systems[UNTREATED].rate or _rate(speech))
+    usual_noise = "none" if reference == "noisy" else "pink"
+    systems = _systems(given)
+    rate = systems[_UNTREATED_SYSTEM].rate
+    conditions = [_AS_MIXED] if is_mixed else _conditions(given, usual_noise, rate or _rate(speech))
     return [
         replace(pair, system=system, carried=_joined(pair.carried, columns), trial=trial)
         for system, treatment in systems.items()
@@ -72,7 +74,7 @@ def _systems(given: Tuning) -> dict[str, Trial]:
         block_size=None if block_size is None else checked_whole("block_size", block_size, 1, 1 << 20, "samples"),
         timeout=None if timeout is None else checked_number("timeout", timeout, 0.1, _LONGEST_TIMEOUT, "s"),
     )
-    systems = [(UNTREATED, plain)]
+    systems = [(_UNTREATED_SYSTEM, plain)]
     systems += [(enhancer_name(one), replace(plain, enhancer=one)) for one in _listed(given.get("enhancer"))]
     for command in _listed(given.get("command")):
         command_words(command)
@@ -109,9 +111,8 @@ def _rate(speech: Sequence[Pair]) -> int:
 
 
 def _joined(carried: Mapping[str, str | float], columns: dict[str, str | float]) -> dict[str, str | float]:
-    return {
-        f"manifest_{title}" if title.casefold() in columns else title: carried[title] for title in carried
-    } | columns
+    own = {CLASH_PREFIX + title if title.casefold() in columns else title: cell for title, cell in carried.items()}
+    return own | columns
 
 
 def _listed(value: Any) -> list[Any]:

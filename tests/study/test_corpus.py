@@ -10,7 +10,7 @@ import scipy.stats
 
 import streamndr
 from streamndr.study import executors
-from streamndr.study.comparison import System, differences
+from streamndr.study.comparison import System, differences, worst_pairs
 from streamndr.study.pairs import Pair
 from tests import commands, corpora
 
@@ -140,5 +140,5 @@ def test_differences_are_paired_over_the_files_that_all_systems_scored():
 
 def test_the_worst_file_follows_the_measures_direction():
     scored = system(("a", 0.5), ("b", 0.1), ("c", 0.9))
-    assert [pair.clean for pair, _ in scored.worst("ndr", 2)] == ["b", "a"]
-    assert [pair.clean for pair, _ in scored.worst("snrloss", 2)] == ["c", "a"]
+    assert [pair.clean for pair, _ in worst_pairs(scored.scored, "ndr", 2)] == ["b", "a"]
+    assert [pair.clean for pair, _ in worst_pairs(scored.scored, "snrloss", 2)] == ["c", "a"]

@@ -3,12 +3,11 @@
 import math
 import time
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 from rich.segment import Segment
 
-from streamndr import catalogue
+from streamndr.kernel.readings import FLAGS
 from streamndr.live.meter.charts import Line, shortened, spread, text
 from streamndr.live.meter.history import History
 from streamndr.live.meter.inputs import InputLevel
@@ -16,6 +15,7 @@ from streamndr.live.meter.panels import NARROW, Panels
 from streamndr.live.outputs.levels import MUTED_DB, LevelDifference
 from streamndr.live.updates import Setup, Update
 from streamndr.readings import TRUE
+from streamndr.report.fields import measure_of
 from streamndr.report.remarks import level_differs
 from streamndr.report.text import figure, for_terminal, moment, plural
 
@@ -24,7 +24,6 @@ FIXED_ROWS = 6
 FEWEST_BAND_ROWS, USUAL_BAND_ROWS, MOST_BAND_ROWS = 3, 6, 16
 MOST_ROWS_EACH = 9
 _BLANK: Line = []
-_FLAGS = ("locked", "ready", "active")
 STALE_SECONDS = 1
 OPENING_SECONDS = 2
 """Any sooner, speech that has begun may not yet count as active."""
@@ -87,14 +86,10 @@ class _Picture:
     def __init__(self, setup: Setup, title: str) -> None:
         self._setup, self._title = setup, title
         fields = setup.dtype.names or ()
-        self._shown = list(map(catalogue.describe, setup.settings.names))
-        self._shown += [
-            replace(measure, name=TRUE + name, label=f"{measure.label} (true)")
-            for name, measure in catalogue.MEASURES.items()
-            if TRUE + name in fields
-        ]
+        truths = [field for field in fields if field.startswith(TRUE)]
+        self._shown = list(map(measure_of, [*setup.settings.names, *truths]))
         self._level = LevelDifference(setup.rates, setup.settings.gain_db)
-        self._reading: dict[str, Any] = dict.fromkeys(fields, math.nan) | dict.fromkeys(_FLAGS, False)
+        self._reading: dict[str, Any] = dict.fromkeys(fields, math.nan) | dict.fromkeys(FLAGS, False)
         self._level_db = math.nan
         self._last_heard = -math.inf
         self.has_begun = False

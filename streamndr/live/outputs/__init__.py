@@ -1,1 +1,1 @@
-"""What a live run writes: the log, the recording, clips and metrics. Start at `output.py`."""
+"""What a live run writes: standard output, the log, the recording, clips and metrics. Start at `output.py`."""

@@ -1,7 +1,6 @@
 """`--clips`: both streams around each alarm, one small stereo file each."""
 
 import io
-from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import soundfile
 
 from streamndr.audio import recorded_gain
 from streamndr.audio.blocks import Samples
+from streamndr.audio.recent import RecentAudio
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.live.alarms import Alarm
 from streamndr.live.outputs.output import Ending
@@ -40,7 +40,7 @@ class Clips:
     def __init__(self, folder: Path, setup: Setup) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._rate = folder, min(*setup.rates, HIGHEST_RATE)
-        self._streams = {channel: [_RecentAudio(rate) for rate in setup.rates] for channel in setup.channels}
+        self._streams = {channel: [RecentAudio(rate) for rate in setup.rates] for channel in setup.channels}
         self._clips: dict[object, Clip] = {}
         self._unwritten: list[Clip] = []
         self._gains: dict[int, float] = {}
@@ -54,9 +54,10 @@ class Clips:
     def follow(self, update: Update) -> None:
         self._gains = dict(update.gains)
         for channel, block in update.channels.items():
-            clean, processed = self._streams[channel]
-            clean.add(block.clean)
-            processed.add(block.processed)
+            for stream, samples in zip(self._streams[channel], (block.clean, block.processed), strict=True):
+                stream.add(samples)
+                # Even if no reading ever comes, memory has a bound.
+                stream.forget_before(stream.seconds - LONGEST_QUEUE - REMEMBERED_SECONDS)
         for event in update.events:
             if event.kind == "alarm" and event.alarm and len(self._clips) < MOST_CLIPS:
                 self._plan(event.alarm, update)
@@ -100,7 +101,7 @@ class Clips:
         self._unwritten.remove(clip)
         clean, processed = self._streams[clip.channel]
         seconds = min(SECONDS_BEFORE + SECONDS_AFTER, max(clean.seconds - clip.time, HOP_SECONDS))
-        both = [clean.cut(clip.time, seconds, self._rate), processed.cut(clip.time + clip.delay, seconds, self._rate)]
+        both = [self._cut(clean, clip.time, seconds), self._cut(processed, clip.time + clip.delay, seconds)]
         frames = np.column_stack(both)
         # Floats may pass full scale. Turning both streams down alike changes no score.
         frames /= np.abs(frames).max(initial=1)
@@ -111,46 +112,16 @@ class Clips:
         with replacing(clip.path) as draft:
             draft.write_bytes(encoded.getvalue())
 
+    def _cut(self, stream: RecentAudio, time: float, seconds: float) -> Samples:
+        """Return a stretch at the clips' rate."""
+        stretch = np.nan_to_num(stream.cut(time, seconds), posinf=0, neginf=0)
+        if stream.rate == self._rate:
+            return stretch
+        # SciPy's resampler takes a second to load, and would hold up the run at its first alarm.
+        spectrum = np.fft.rfft(stretch, norm="forward")
+        return np.fft.irfft(spectrum, round(seconds * self._rate), norm="forward").astype(np.float32)
+
 
 def _identity(alarm: Alarm) -> object:
     """What an alarm's beginning and its end have in common."""
     return alarm.limit, alarm.channel, alarm.began
-
-
-class _RecentAudio:
-    """The latest samples of one stream."""
-
-    def __init__(self, rate: int) -> None:
-        self._rate = rate
-        self._blocks: deque[Samples] = deque()
-        self._start = self._stop = 0
-
-    @property
-    def seconds(self) -> float:
-        return self._stop / self._rate
-
-    def add(self, samples: Samples) -> None:
-        if len(samples):
-            self._blocks.append(samples)
-            self._stop += len(samples)
-            # Even if no reading ever comes, memory has a bound.
-            self.forget_before(self.seconds - LONGEST_QUEUE - REMEMBERED_SECONDS)
-
-    def forget_before(self, time: float) -> None:
-        while self._blocks and self._start + len(self._blocks[0]) <= time * self._rate:
-            self._start += len(self._blocks.popleft())
-
-    def cut(self, time: float, seconds: float, new_rate: int) -> Samples:
-        """Return a stretch at `new_rate`, with silence for what has not come."""
-        stretch = np.zeros(round(seconds * self._rate), np.float32)
-        place = self._start - round(time * self._rate)
-        for samples in self._blocks:
-            if -len(samples) < place < len(stretch):
-                stretch[max(place, 0) : place + len(samples)] = samples[max(-place, 0) : len(stretch) - place]
-            place += len(samples)
-        stretch = np.nan_to_num(stretch, posinf=0, neginf=0)
-        if new_rate == self._rate:
-            return stretch
-        # SciPy's resampler takes a second to load, and would hold up the run at its first alarm.
-        spectrum = np.fft.rfft(stretch, norm="forward")
-        return np.fft.irfft(spectrum, round(seconds * new_rate), norm="forward").astype(np.float32)

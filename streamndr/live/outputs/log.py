@@ -23,7 +23,7 @@ from streamndr.readings import Readings
 from streamndr.report.growing_file import GrowingFile
 
 LONGEST_WAIT = 1.0
-"""Seconds that news of live audio waits for its line, and so the most that a kill can lose of it."""
+"""Seconds for which an event or a period of live audio is held back, and so the most that a kill can lose."""
 CLOCK_TOLERANCE = 0.5
 """Audio comes in bursts. The time of day follows only larger shifts, as from a stall, so that it rises evenly."""
 

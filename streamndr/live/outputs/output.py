@@ -29,7 +29,7 @@ class Output(Protocol):
 
 
 class Stopping:
-    """A wish to end the run soon, from a key or a signal. Nothing waits for a reader or a pause after it."""
+    """A request to end the run, from a key or a signal. After it, no output waits for a slow reader or stays paused."""
 
     def __init__(self, stop_session: Callable[[], None]) -> None:
         self._stop_session = stop_session

@@ -25,6 +25,7 @@ class Periods:
         self._period = -math.inf
         self.held = np.empty(0, dtype)
         self._totals = np.empty((3 + 2 * len(names), 0))
+        """For the held period: its hops, those in speech and those judged, then each measure's count, then its sum."""
         self._lowest = np.empty((len(names), 0))
 
     @staticmethod

@@ -12,6 +12,7 @@ from streamndr.saving import is_closed_pipe
 BACKLOG_LETTERS = 1 << 22
 """Several minutes of readings. Past this the run waits for its reader."""
 PATIENCE = 0.5
+"""Seconds for which a run that is stopping waits for a reader who takes nothing."""
 
 
 class BackgroundStdout:

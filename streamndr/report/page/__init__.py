@@ -1,8 +1,10 @@
 """A result as one HTML file that needs no network.
 
-log, score, batch   what each command's page holds
-document            the parts of a page, which page.html lays out
-charts, listening   its figures and its audio
+log, score, batch                       what each command's page holds
+log_lines, log_reader, clock            reading a run's log
+document                                the parts of a page, which page.html lays out
+charts, timeline_chart, batch_charts    its figures
+moments, listening                      what is worth hearing, and its audio
 """
 
 from importlib.util import find_spec

@@ -1,9 +1,7 @@
 """The page of `batch --report`: the comparison, and the worst files."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from heapq import nlargest
 from itertools import islice
 
 from streamndr import catalogue
@@ -12,15 +10,15 @@ from streamndr.report.page.batch_charts import spread_chart, trade_off_chart
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.document import Moment, Page, Tile, Verdict, reading, verdict, write_page
 from streamndr.report.page.listening import LONGEST_EXCERPT, Excerpt
-from streamndr.report.page.moments import badness, excerpts_of, in_turns, limited_first, with_players, worst_moments
+from streamndr.report.page.moments import excerpts_of, in_turns, limited_first, with_players, worst_moments
 from streamndr.report.remarks import is_in_doubt
 from streamndr.report.tables.batch import sections
 from streamndr.report.tables.markup import Section
 from streamndr.report.text import moment, plural
-from streamndr.report.tracing import Inputs, signals_of, timeline_of
+from streamndr.report.tracing import ScoreArguments, signals_of, timeline_of
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
-from streamndr.study.comparison import Comparison, System
+from streamndr.study.comparison import Comparison, System, worst_pairs
 from streamndr.study.pairs import Pair
 
 _WORST_FILES = 6
@@ -29,7 +27,7 @@ _WORST_FILES = 6
 def write_batch_page(
     path: FilePath,
     comparison: Comparison,
-    inputs: Callable[[Pair], Inputs],
+    inputs: Callable[[Pair], ScoreArguments],
     limits: Sequence[Limit],
     *,
     remarks: Sequence[str],
@@ -73,7 +71,9 @@ def _tile(system: System, limits: Sequence[Limit]) -> Tile:
     )
 
 
-def _worst_files(comparison: Comparison, inputs: Callable[[Pair], Inputs], limits: Sequence[Limit]) -> list[Moment]:
+def _worst_files(
+    comparison: Comparison, inputs: Callable[[Pair], ScoreArguments], limits: Sequence[Limit]
+) -> list[Moment]:
     moments: list[Moment] = []
     excerpts: dict[int, Excerpt] = {}
     for position, (name, pair, scores) in enumerate(islice(_worst_first(comparison, limits), _WORST_FILES)):
@@ -91,9 +91,7 @@ def _worst_first(comparison: Comparison, limits: Sequence[Limit]) -> Iterator[tu
     scored = [item for system in comparison.systems for item in system.scored]
 
     def ranked(name: str) -> list[tuple[str, Pair, Scores]]:
-        measure = catalogue.describe(name)
-        worst = nlargest(_WORST_FILES, scored, key=lambda item: _or_worst(badness(measure, item[1][name])))
-        return [(name, pair, scores) for pair, scores in worst]
+        return [(name, pair, scores) for pair, scores in worst_pairs(scored, name, _WORST_FILES)]
 
     seen = set()
     for found in in_turns(map(ranked, limited_first(comparison.measures, limits))):
@@ -102,11 +100,7 @@ def _worst_first(comparison: Comparison, limits: Sequence[Limit]) -> Iterator[tu
             yield found
 
 
-def _or_worst(badness: float) -> float:
-    return math.inf if math.isnan(badness) else badness
-
-
-def _listen(inputs: Inputs, scores: Scores, name: str) -> tuple[str, Excerpt]:
+def _listen(inputs: ScoreArguments, scores: Scores, name: str) -> tuple[str, Excerpt]:
     """Return a note and the whole of a short file, or of a long one the stretch that is worst by this measure."""
     signals = signals_of(inputs)
     timeline, span, notes = timeline_of(inputs, signals), (0.0, signals[0].seconds), []

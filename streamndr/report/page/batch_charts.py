@@ -6,7 +6,7 @@ from streamndr import catalogue
 from streamndr.report.limits import Limit
 from streamndr.report.page.charts import COLOURS, RED, Json, label, numbers
 from streamndr.report.page.document import Chart
-from streamndr.report.timeline import scale_title
+from streamndr.report.scales import scale_title
 from streamndr.study.comparison import Point, System
 
 _SYMBOLS = ("circle", "square", "diamond")

@@ -9,11 +9,11 @@ _LEAST_SLIP = 0.5
 
 
 class Clock:
-    """The two drift apart when a source stalls or the clocks change, so each slip is kept."""
+    """Their difference changes when a source stalls or summer time begins, so each such slip is kept."""
 
     def __init__(self) -> None:
         self.anchors: list[tuple[float, float]] = []
-        """From which time on to add how much, for seconds since 1970 as the clock on the run's wall counted them."""
+        """Pairs of a time in the run and the offset from then on. The sum is the run's local time, written as UTC."""
 
     @property
     def has_dates(self) -> bool:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from streamndr.catalogue import Measure
 from streamndr.report.limits import Limit
 from streamndr.report.page.listening import Player
+from streamndr.report.scales import direction
 from streamndr.report.tables.markup import Section
 from streamndr.report.text import figure, for_terminal
 from streamndr.saving import FilePath, replacing
@@ -51,7 +52,7 @@ class Tile:
 
 def tile(measure: Measure, value: float, limits: Sequence[Limit], *, is_broken: bool, worst: float = math.nan) -> Tile:
     own = [limit for limit in limits if limit.name == measure.name]
-    details = [f"{'higher' if measure.higher_is_better else 'lower'} is better"]
+    details = [direction(measure)]
     details += [f"at worst {reading(measure, worst)}"] * (not math.isnan(worst))
     details += [f"limit: {'at least' if limit.is_minimum else 'at most'} {limit.bound:g}" for limit in own]
     return Tile(measure.label, reading(measure, value), details, "bad" if is_broken else "plain")

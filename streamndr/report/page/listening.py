@@ -3,7 +3,6 @@
 import io
 from base64 import b64encode
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.offline.scoring import trace
 from streamndr.offline.signals import Signal, SignalPair
+from streamndr.offline.threads import thread_pool
 from streamndr.report.timeline import TimelineBuilder, as_fields
 from streamndr.report.tracing import excerpts, map_measure
 
@@ -91,7 +91,7 @@ def _playable(signal: Signal, spans: Sequence[Span]) -> list[NDArray[np.float32]
 
 def players(chosen: Sequence[Excerpt]) -> list[Player]:
     """Encode without loss if that leaves a page small enough to send, and as Vorbis otherwise."""
-    with ThreadPoolExecutor() as pool:
+    with thread_pool() as pool:
         audio = list(pool.map(partial(_encode, form="flac"), chosen))
         is_lossless = sum(len(data) for sides in audio for data in sides) <= _MOST_LOSSLESS_BYTES
         if not is_lossless:

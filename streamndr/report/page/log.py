@@ -5,31 +5,30 @@ from collections.abc import Sequence
 
 from streamndr.offline.signals import open_pair
 from streamndr.report.facts import facts, percent
+from streamndr.report.fields import is_beside, measure_of, measures_among
 from streamndr.report.limits import Limit
-from streamndr.report.page.charts import Event, timeline_chart
 from streamndr.report.page.document import Moment, Page, Tile, Verdict, reading, tile, verdict, write_page
 from streamndr.report.page.listening import LONGEST_EXCERPT, MOST_EXCERPTS, Excerpt, cut
 from streamndr.report.page.log_lines import Record
-from streamndr.report.page.log_reader import MOST_EVENTS, Log
-from streamndr.report.page.moments import badness, limited_first, with_players, worst_moments
-from streamndr.report.remarks import MOST
+from streamndr.report.page.log_reader import MOST_EVENTS, LoggedRun
+from streamndr.report.page.moments import limited_first, with_players, worst_moments
+from streamndr.report.page.timeline_chart import Mark, timeline_chart
+from streamndr.report.remarks import ENOUGH
 from streamndr.report.tables.markup import Section
 from streamndr.report.text import moment, plural
-from streamndr.report.timeline import describe, is_beside, measures_among
 from streamndr.saving import FilePath
 from streamndr.scores import COLUMNS, Scores
 
-_MOMENTS = 6
 _NOTABLE_SECONDS = 5.0  # More than a warm-up.
 _ALARM_KINDS = ("alarm", "alarm_end")
 
 
-def write_log_page(path: FilePath, log: Log) -> Verdict:
+def write_log_page(path: FilePath, log: LoggedRun) -> Verdict:
     """Write the page, and return what it leads with."""
     limits = [Limit(one["name"], one["bound"], one["is_minimum"]) for one in log.run.get("limits", ())]
     alarms, summary, names = _alarms(log), _summary(log), limited_first(log.timeline.worst, limits)
-    moments = _alarm_moments(alarms, log) or worst_moments(log.timeline, names, log.clock, _MOMENTS)
-    events = [Event(event["time"], event["text"]) for event in log.events if event["kind"] not in _ALARM_KINDS]
+    moments = _alarm_moments(alarms, log) or worst_moments(log.timeline, names, log.clock)
+    events = [Mark(event["time"], event["text"]) for event in log.events if event["kind"] not in _ALARM_KINDS]
     spans = [(alarm["began"], alarm["ended"]) for alarm in alarms]
     begin, end = log.timeline.edges[[0, -1]]
     day = f", from {log.clock.show(begin, '%Y-%m-%d %H:%M')} to {log.clock.show(end, '%Y-%m-%d %H:%M')}"
@@ -49,7 +48,7 @@ def write_log_page(path: FilePath, log: Log) -> Verdict:
     return page.verdict
 
 
-def _summary(log: Log) -> Scores | None:
+def _summary(log: LoggedRun) -> Scores | None:
     if not (stored := log.run.get("summary")):
         return None
     values: Record = {name: math.nan if value is None else value for name, value in stored.items()}
@@ -57,7 +56,7 @@ def _summary(log: Log) -> Scores | None:
     return Scores(measures, **{name: values[name] for name in COLUMNS if name in values})
 
 
-def _verdict(log: Log, limits: Sequence[Limit], summary: Scores | None) -> Verdict:
+def _verdict(log: LoggedRun, limits: Sequence[Limit], summary: Scores | None) -> Verdict:
     doubts, status = _doubts(log, summary), log.run.get("status")
     if status is None:
         cause = "The log stops before its run's end: it was killed, or is still going."
@@ -72,13 +71,13 @@ def _verdict(log: Log, limits: Sequence[Limit], summary: Scores | None) -> Verdi
     return verdict(limits, reasons if status else [], doubts)
 
 
-def _doubts(log: Log, summary: Scores | None) -> list[str]:
+def _doubts(log: LoggedRun, summary: Scores | None) -> list[str]:
     timeline, lines = log.timeline, []
     speech, missing = timeline.speech.sum(), timeline.missing.sum()
     judged = summary.judged if summary else 1 - timeline.unjudged.sum() / (speech or math.nan)
     if not judged > 0:
         lines.append("No speech was judged.")
-    elif judged < MOST or (1 - judged) * speech > _NOTABLE_SECONDS:
+    elif judged < ENOUGH or (1 - judged) * speech > _NOTABLE_SECONDS:
         lines.append(f"{percent(judged)} of the speech was judged, and {_duration((1 - judged) * speech)} was not.")
     # What processed dropped has no readings either, but its speech is judged, as muted.
     if missing - (summary.skipped if summary else 0) > _NOTABLE_SECONDS:
@@ -92,17 +91,17 @@ def _doubts(log: Log, summary: Scores | None) -> list[str]:
     return lines
 
 
-def _tiles(log: Log, limits: Sequence[Limit], summary: Scores | None, alarms: Sequence[Record]) -> list[Tile]:
+def _tiles(log: LoggedRun, limits: Sequence[Limit], summary: Scores | None, alarms: Sequence[Record]) -> list[Tile]:
     sounded = {alarm["measure"] for alarm in alarms}
     means = {**log.timeline.means, **(summary or {})}
     return [
-        tile(describe(name), means[name], limits, is_broken=name in sounded, worst=log.timeline.extreme(name))
+        tile(measure_of(name), means[name], limits, is_broken=name in sounded, worst=log.timeline.extreme(name))
         for name in log.timeline.worst
         if not is_beside(name)
     ]
 
 
-def _alarms(log: Log) -> list[Record]:
+def _alarms(log: LoggedRun) -> list[Record]:
     """Join each alarm's beginning and end. One that has no end was still on when the log stopped."""
     alarms: dict[object, Record] = {}
     for event in log.events:
@@ -114,7 +113,7 @@ def _alarms(log: Log) -> list[Record]:
     return list(alarms.values())
 
 
-def _alarm_moments(alarms: Sequence[Record], log: Log) -> list[Moment]:
+def _alarm_moments(alarms: Sequence[Record], log: LoggedRun) -> list[Moment]:
     moments: list[Moment] = []
     excerpts: dict[int, Excerpt] = {}
     for position, alarm in enumerate(sorted(alarms, key=_severity, reverse=True)):
@@ -136,30 +135,29 @@ def _severity(alarm: Record) -> tuple[float, float]:
     seconds = alarm["ended"] - alarm["began"]
     if alarm["worst"] is None or not measures_among([alarm["measure"]]):
         return 1.0, seconds
-    return badness(describe(alarm["measure"]), alarm["worst"]), seconds
+    return measure_of(alarm["measure"]).badness(alarm["worst"]), seconds
 
 
 def _describe(alarm: Record) -> str:
     name, worst = alarm["measure"], math.nan if alarm["worst"] is None else alarm["worst"]
-    value = (
-        f"{describe(name).label} {reading(describe(name), worst)}" if measures_among([name]) else f"{name} {worst:g}"
-    )
+    measure = measure_of(name) if measures_among([name]) else None
+    value = f"{measure.label} {reading(measure, worst)}" if measure else f"{name} {worst:g}"
     channel = f" in channel {alarm['channel']}" if alarm.get("channel") else ""
     seconds = _duration(alarm["ended"] - alarm["began"])
     return f"{value}{channel}, past {alarm['limit']} for {seconds}{', to the end' if alarm['cut_short'] else ''}"
 
 
-def _excerpt(log: Log, clip: str) -> Excerpt:
+def _excerpt(log: LoggedRun, clip: str) -> Excerpt:
     if not (path := log.path.parent / clip).is_file():
         raise FileNotFoundError(path)
     signals = open_pair(path, None, None, None)
-    references = {describe(name).reference for name in log.timeline.worst}
+    is_noisy = any(measure_of(name).reference == "noisy" for name in log.timeline.worst)
     span = 0.0, min(signals[0].seconds, LONGEST_EXCERPT)
-    [excerpt] = cut(signals, [span], [(0, 0)], signals[1].gain_db or 0.0, max(references))
+    [excerpt] = cut(signals, [span], [(0, 0)], signals[1].gain_db or 0.0, "noisy" if is_noisy else "clean")
     return excerpt
 
 
-def _event_table(log: Log) -> Section:
+def _event_table(log: LoggedRun) -> Section:
     rows = [[moment(event["time"]), event["text"]] for event in log.events]
     header = ["in the run", "what happened"]
     if log.clock.has_dates:

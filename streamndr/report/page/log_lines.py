@@ -7,15 +7,16 @@ from typing import Any, BinaryIO
 
 import polars
 
-from streamndr.report.timeline import measures_among
+from streamndr.kernel.readings import FLAGS
+from streamndr.report.fields import measures_among
+from streamndr.report.timeline import NEEDED_FIELDS
 
 Record = dict[str, Any]
 
 PIECE_BYTES = 1 << 22
 
-_FLAGS = ("locked", "ready", "active")
-_NEEDED = ("time", "delay", *_FLAGS)
-# Each event has a "text", and a bare reading has no x. One byte is found 40 times as fast as a word.
+# Lines with events are found by the x of their key "text", since one byte is found 40 times as fast as a word. No
+# measure's name has an x. If one did, every line would be parsed in Python, which is slow but gives the same result.
 _EVENT_MARK = b"x"
 _EVENT_FIELDS = {"kind", "time", "text"}
 _UNREADABLE = (ValueError, TypeError, csv.Error, polars.exceptions.PolarsError)
@@ -35,14 +36,14 @@ class LogLines:
         except _UNREADABLE:
             self.fields = []
         measures = measures_among(self.fields)
-        if not measures or not set(_NEEDED).issubset(self.fields):
+        if not measures or not set(NEEDED_FIELDS).issubset(self.fields):
             raise ValueError(
                 f"{name} is not a log as `watch --log` writes it: JSON lines, or CSV, in UTF-8.\n"
-                f"Its first line must name a measure, and {', '.join(_NEEDED)}."
+                f"Its first line must name a measure, and {', '.join(NEEDED_FIELDS)}."
             )
         periods = [f"{measure}_{kind}" for measure in measures for kind in ("worst", "mean")]
         numbers = ["time", *measures, *periods, "delay", "level_db", "speech", "judged"]
-        types: dict[str, Any] = dict.fromkeys(numbers, polars.Float64) | dict.fromkeys(_FLAGS, polars.Boolean)
+        types: dict[str, Any] = dict.fromkeys(numbers, polars.Float64) | dict.fromkeys(FLAGS, polars.Boolean)
         types["time_of_day"] = polars.String
         self._types = {field: kind for field, kind in types.items() if field in self.fields}
         self.is_cut_short = False
@@ -72,7 +73,7 @@ class LogLines:
                 list(self._types)
             ]
             table = table.filter(polars.any_horizontal(polars.all().is_not_null()))
-        if any(table[["time", *_FLAGS]].null_count().row(0)) or not table["time"].is_finite().all():
+        if any(table[["time", *FLAGS]].null_count().row(0)) or not table["time"].is_finite().all():
             raise ValueError("A reading lacks its time or a flag.")
         return table, [self._record(line) for line in _notable(lines)]
 

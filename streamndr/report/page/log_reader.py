@@ -10,7 +10,7 @@ import polars
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.log_lines import LogLines, Record
-from streamndr.report.timeline import Timeline, TimelineBuilder
+from streamndr.report.timeline import BinnedTimeline, TimelineBuilder
 from streamndr.saving import FilePath
 
 MOST_EVENTS = 500
@@ -20,11 +20,11 @@ _MOST_COLUMNS = 1 << 14
 
 
 @dataclass
-class Log:
+class LoggedRun:
     """All that the page needs of a log."""
 
     path: Path
-    timeline: Timeline = field(init=False)
+    timeline: BinnedTimeline = field(init=False)
     clock: Clock = field(default_factory=Clock)
     run: Record = field(default_factory=dict)
     """What its first and last lines say of the run. Those of version 0.1 say nothing."""
@@ -35,8 +35,8 @@ class Log:
     is_cut_short: bool = False
 
 
-def read_log(path: FilePath) -> Log:
-    log, builder, latest = Log(Path(path)), None, -np.inf
+def read_log(path: FilePath) -> LoggedRun:
+    log, builder, latest = LoggedRun(Path(path)), None, -np.inf
     with log.path.open("rb") as file:
         lines = LogLines(file, str(path))
         for table, records in lines:
@@ -62,7 +62,7 @@ def read_log(path: FilePath) -> Log:
     return log
 
 
-def _take_news(log: Log, records: list[Record]) -> None:
+def _take_news(log: LoggedRun, records: list[Record]) -> None:
     for record in records:
         log.run |= record.get("run") or {}
         for event in record.get("events") or ():

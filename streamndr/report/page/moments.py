@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from streamndr.catalogue import Measure
 from streamndr.offline.channels import split
 from streamndr.offline.signals import SignalPair
+from streamndr.report.fields import is_beside, measure_of
 from streamndr.report.limits import Limit
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.document import Moment, reading
 from streamndr.report.page.listening import LONGEST_EXCERPT, Excerpt, Span, cut, players
-from streamndr.report.timeline import Timeline, describe, is_beside
+from streamndr.report.timeline import BinnedTimeline
 from streamndr.scores import Scores
 
 T = TypeVar("T")
@@ -22,11 +22,6 @@ T = TypeVar("T")
 _BEFORE, _AFTER = 3.0, 1.0  # A reading describes what came before it.
 _LEAST_HOLE = 0.1
 _STANDS_OUT = 0.02  # Of a measure's range, from its mean.
-
-
-def badness(measure: Measure, values: Any) -> Any:
-    """Return 0 at the best end of a measure's scale, and 1 at the worst."""
-    return (values - measure.best) / (measure.worst - measure.best)
 
 
 def limited_first(names: Iterable[str], limits: Sequence[Limit]) -> list[str]:
@@ -39,7 +34,7 @@ def in_turns(queues: Iterable[Iterable[T]]) -> Iterator[T]:
     return (item for turn in zip_longest(*queues) for item in turn if item is not None)
 
 
-def worst_moments(timeline: Timeline, names: Sequence[str], clock: Clock, count: int) -> list[Moment]:
+def worst_moments(timeline: BinnedTimeline, names: Sequence[str], clock: Clock, count: int = 6) -> list[Moment]:
     """Return stretches that do not overlap: the worst by these measures, and the longest that have no readings."""
     taken: list[Span] = []
 
@@ -55,12 +50,12 @@ def worst_moments(timeline: Timeline, names: Sequence[str], clock: Clock, count:
             yield from free(column, _AFTER, f"No readings for {timeline.missing[column]:.1f} s")
 
     def worst_by(name: str, least: float) -> Iterator[Moment]:
-        measure, values = describe(name), timeline.worst[name]
-        for column in _descending(badness(measure, values), least):
+        measure, values = measure_of(name), timeline.worst[name]
+        for column in _descending(measure.badness(values), least):
             yield from free(column, _BEFORE, f"{measure.label} {reading(measure, values[column])}")
 
     names = [name for name in names if name in timeline.worst]
-    queues = [worst_by(name, badness(describe(name), timeline.means[name]) + _STANDS_OUT) for name in names]
+    queues = [worst_by(name, measure_of(name).badness(timeline.means[name]) + _STANDS_OUT) for name in names]
     flawed = list(islice(in_turns([*queues, holes()]), count))
     # Where nothing stands out there is still one moment, to hear what all of it is like.
     return flawed or list(islice(in_turns(worst_by(name, -np.inf) for name in names), 1))
@@ -72,7 +67,7 @@ def _descending(values: Any, least: float) -> list[int]:
 
 
 def excerpts_of(
-    spans: Sequence[Span], timeline: Timeline, signals: SignalPair, scores: Scores, reference: str
+    spans: Sequence[Span], timeline: BinnedTimeline, signals: SignalPair, scores: Scores, reference: str
 ) -> tuple[str, list[Excerpt]]:
     """Cut spans out of a pair. If it has several channels they come from the worst, which the note names."""
     channels, note = split(signals), ""
@@ -86,7 +81,7 @@ def excerpts_of(
 
 
 def _total_badness(scores: Scores) -> float:
-    return float(np.nansum([badness(describe(name), value) for name, value in scores.items()]))
+    return float(np.nansum([measure_of(name).badness(value) for name, value in scores.items()]))
 
 
 def with_players(moments: Sequence[Moment], excerpts: Mapping[int, Excerpt]) -> list[Moment]:

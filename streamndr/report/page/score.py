@@ -8,24 +8,22 @@ from streamndr.offline.signals import SignalPair
 from streamndr.options import Settings
 from streamndr.report.facts import channel_rows, facts
 from streamndr.report.limits import Limit, breaches
-from streamndr.report.page.charts import timeline_chart
 from streamndr.report.page.clock import Clock
 from streamndr.report.page.document import Page, tile, verdict, write_page
 from streamndr.report.page.moments import excerpts_of, limited_first, with_players, worst_moments
+from streamndr.report.page.timeline_chart import timeline_chart
 from streamndr.report.remarks import doubts, remarks
 from streamndr.report.tables.markup import Section
-from streamndr.report.timeline import Timeline
+from streamndr.report.timeline import BinnedTimeline
 from streamndr.saving import FilePath
 from streamndr.scores import Scores
-
-_MOMENTS = 6
 
 
 def write_score_page(
     path: FilePath,
     title: str,
     scores: Scores,
-    timeline: Timeline,
+    timeline: BinnedTimeline,
     signals: SignalPair,
     settings: Settings,
     limits: Sequence[Limit],
@@ -33,7 +31,7 @@ def write_score_page(
     speech_only: bool,
 ) -> None:
     clock = Clock()
-    moments = worst_moments(timeline, limited_first(timeline.worst, limits), clock, _MOMENTS)
+    moments = worst_moments(timeline, limited_first(timeline.worst, limits), clock)
     spans = [moment.span for moment in moments if moment.span]
     note, excerpts = excerpts_of(spans, timeline, signals, scores, settings.reference)
     moments = with_players([replace(moment, note=note) for moment in moments], dict(enumerate(excerpts)))

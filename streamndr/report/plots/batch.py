@@ -10,6 +10,7 @@ import numpy as np
 from streamndr import catalogue
 from streamndr.report.limits import Limit
 from streamndr.report.plots.canvas import drawing, name_label
+from streamndr.report.scales import with_unit
 from streamndr.report.text import for_plot
 from streamndr.study.comparison import Comparison, Point, System
 
@@ -83,6 +84,6 @@ def _draw_spread(axes: "Axes", systems: Sequence[System], name: str, limits: Seq
             axes.axvline(limit.bound, color="C3", linestyle="--", linewidth=1)
     axes.set_yticks(range(len(systems)), [name_label(system.name) for system in systems])
     measure = catalogue.describe(name)
-    axes.set(ylim=(len(systems) - 0.5, -0.5), xlabel=measure.label + (f" ({measure.unit})" if measure.unit else ""))
+    axes.set(ylim=(len(systems) - 0.5, -0.5), xlabel=with_unit(measure.label, measure))
     axes.ticklabel_format(axis="x", useOffset=False)
     axes.grid(axis="x")

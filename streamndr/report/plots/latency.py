@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamndr.latency.benchmark import Result
+from streamndr.latency.benchmark import Benchmark
 from streamndr.report.plots.canvas import drawing
 from streamndr.report.tables.latency import title
 
 
-def draw_timings(path: str, results: Sequence[Result]) -> None:
+def draw_timings(path: str, results: Sequence[Benchmark]) -> None:
     """Draw the share of calls that took at least each time. Log scales show the tail, where dropouts live."""
     with drawing(path, 8, 0.6 + 3.2 * len(results)) as figure:
         for index, result in enumerate(results):

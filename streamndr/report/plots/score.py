@@ -10,16 +10,15 @@ from streamndr.catalogue import Measure
 from streamndr.readings import Readings
 from streamndr.report.limits import Limit
 from streamndr.report.plots.canvas import drawing
+from streamndr.report.scales import axis_range, panels, with_unit
 from streamndr.report.text import for_plot
-from streamndr.report.timeline import MAP_BANDS, Timeline, TimelineBuilder, as_fields, axis_range, panels
+from streamndr.report.timeline import MAP_BANDS, NEEDED_FIELDS, BinnedTimeline, TimelineBuilder, as_fields
 from streamndr.saving import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_COLUMNS = 4096
-_NEEDED = {"time", "delay", "locked", "ready", "active"}
 _LINE_STYLES = ("-", "--", ":")
 _PAUSE: dict[str, Any] = {"facecolor": "0.92", "linewidth": 0}
 # The outline keeps a short stretch visible in a long recording.
@@ -31,15 +30,15 @@ def plot(readings: Readings | Iterable[Readings], *, title: str = "") -> "Figure
 
     Those of `trace(bands=True)` get the map of removed speech too. It needs matplotlib, but no display.
     """
-    builder = TimelineBuilder(_MOST_COLUMNS)
+    builder = TimelineBuilder()
     for piece in [readings] if isinstance(readings, np.ndarray) else readings:
-        if not _NEEDED.issubset(getattr(getattr(piece, "dtype", None), "names", None) or ()):
+        if not set(NEEDED_FIELDS).issubset(getattr(getattr(piece, "dtype", None), "names", None) or ()):
             raise TypeError("plot takes readings, as trace, Monitor.push and watch give them.")
         builder.add(as_fields(np.atleast_1d(piece)))
     return draw_timeline(None, builder.finish(), (), title)
 
 
-def draw_timeline(path: FilePath | None, timeline: Timeline, limits: Sequence[Limit], title: str) -> "Figure":
+def draw_timeline(path: FilePath | None, timeline: BinnedTimeline, limits: Sequence[Limit], title: str) -> "Figure":
     """Draw a panel for each kind of scale, and then the map."""
     groups = panels(timeline.worst)
     heights = [2.2] + [1.1] * (len(groups) - 1) + [2.2] * (timeline.removed is not None)
@@ -57,7 +56,7 @@ def draw_timeline(path: FilePath | None, timeline: Timeline, limits: Sequence[Li
     return figure
 
 
-def _draw_values(axes: "Axes", timeline: Timeline, group: Sequence[Measure], limits: Sequence[Limit]) -> None:
+def _draw_values(axes: "Axes", timeline: BinnedTimeline, group: Sequence[Measure], limits: Sequence[Limit]) -> None:
     bounds = []
     for measure in group:
         index = list(timeline.worst).index(measure.name)
@@ -69,9 +68,7 @@ def _draw_values(axes: "Axes", timeline: Timeline, group: Sequence[Measure], lim
                 bounds.append(limit.bound)
     first = group[0]
     axes.set_ylim(axis_range(first, [np.array(bounds), *(timeline.worst[measure.name] for measure in group)]))
-    axes.set_ylabel(
-        f"{'Higher' if first.higher_is_better else 'Lower'} is\nbetter" + f" ({first.unit})" * bool(first.unit)
-    )
+    axes.set_ylabel(with_unit(f"{'Higher' if first.higher_is_better else 'Lower'} is\nbetter", first))
     axes.grid(axis="y")
 
 
@@ -84,7 +81,7 @@ def _draw_map(axes: "Axes", edges: NDArray[np.float64], removed: NDArray[np.floa
     axes.set_ylabel("Band centre (Hz)")
 
 
-def _shade(axes: "Axes", timeline: Timeline, *, is_labelled: bool) -> None:
+def _shade(axes: "Axes", timeline: BinnedTimeline, *, is_labelled: bool) -> None:
     for label, marked, style in (
         ("Pause", timeline.is_pause, _PAUSE),
         ("Not judged", timeline.unjudged > 0, _UNJUDGED),

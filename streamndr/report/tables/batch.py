@@ -10,7 +10,7 @@ from streamndr.report.facts import percent
 from streamndr.report.tables.markup import Section
 from streamndr.report.text import figure
 from streamndr.study.baseline import Change
-from streamndr.study.comparison import CONFIDENCE, Comparison, Difference, System
+from streamndr.study.comparison import CONFIDENCE, Comparison, Difference, System, worst_pairs
 
 Groups = Mapping[tuple[str, ...], Sequence[System]]
 
@@ -102,7 +102,8 @@ def _differences(comparison: Comparison, groups: Groups, titles: Sequence[str]) 
     for labels, systems in groups.items():
         changes = [comparison.changes(systems, name) for name in comparison.measures]
         for system in changes[0]:
-            least, *_, most = sorted(2 * [change[system].files for change in changes])
+            counts = [change[system].files for change in changes]
+            least, most = min(counts), max(counts)
             files = f"{least:,}" if least == most else f"{least:,} to {most:,}"
             rows.append([*labels, system, files, *(_give_or_take(change[system]) for change in changes)])
     title = (
@@ -124,7 +125,7 @@ def _worst(comparison: Comparison) -> Section:
     rows = [["system", "measure", "value", "file"]]
     each = max(1, _WORST_PER_SYSTEM // len(comparison.measures))
     for system in comparison.systems:
-        worst = [(name, pair, value) for name in comparison.measures for pair, value in system.worst(name, each)]
-        for position, (name, pair, value) in enumerate(worst):
-            rows.append(["" if position else system.name, name, figure(value), pair.file])
+        worst = [(name, *found) for name in comparison.measures for found in worst_pairs(system.scored, name, each)]
+        for position, (name, pair, scores) in enumerate(worst):
+            rows.append(["" if position else system.name, name, figure(scores[name]), pair.file])
     return Section("Worst files", rows, "<<><")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from streamndr.latency.benchmark import Result
+from streamndr.latency.benchmark import Benchmark
 from streamndr.latency.response import EnhancerDelay
 from streamndr.latency.timing import Timing
 from streamndr.report.text import columns
@@ -17,7 +17,7 @@ Times are microseconds per call. budget: p99.9 as a share of the block's length.
 missed: calls that outlasted a block. streams: how many one core could carry."""
 
 
-def table(result: Result) -> str:
+def table(result: Benchmark) -> str:
     """Lay out the timings, and then the delays."""
     lines = []
     for pace, timings in groupby(result.timings, lambda timing: timing.pace):
@@ -34,7 +34,7 @@ def table(result: Result) -> str:
     return "\n\n".join(parts)
 
 
-def rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+def rows(results: Sequence[Benchmark]) -> list[dict[str, Any]]:
     """Return a flat record for each timing, for CSV. Each repeats the delays of its rate and block."""
     return [
         {"rate": result.rate, "block": result.block, "budget": timing.budget} | timing.as_dict() | _delays(result)
@@ -43,7 +43,7 @@ def rows(results: Sequence[Result]) -> list[dict[str, Any]]:
     ]
 
 
-def _delays(result: Result) -> dict[str, float]:
+def _delays(result: Benchmark) -> dict[str, float]:
     delays = {"look_ahead": result.look_ahead}
     for name, times in result.reactions.items():
         delays |= {f"{name}_reaction_{which}": seconds for which, seconds in times.items()}
@@ -52,7 +52,7 @@ def _delays(result: Result) -> dict[str, float]:
     return delays
 
 
-def title(result: Result) -> str:
+def title(result: Benchmark) -> str:
     return f"{result.rate} Hz, blocks of {result.block} samples ({1e3 * result.block / result.rate:.2f} ms)"
 
 
