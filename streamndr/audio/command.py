@@ -23,6 +23,8 @@ _LOG_TAIL = 1000
 _CLOCK_STEP = 0.05
 _running: dict[subprocess.Popen[bytes], Path] = {}
 """Each command that has not ended, with its folder."""
+STARTING = threading.RLock()
+"""Held from a command's start until it is listed, so that another thread's `stop_commands` cannot miss it."""
 
 
 def command_words(command: str) -> list[str]:
@@ -68,7 +70,9 @@ def run_command(command: str, samples: Samples, rate: int, timeout: float) -> tu
 
 def stop_commands() -> None:
     """End every running command, as when a run is interrupted. They do not hear the terminal's Ctrl-C."""
-    for process, folder in list(_running.items()):
+    with STARTING:
+        running = list(_running.items())
+    for process, folder in running:
         _kill(process)
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -76,9 +80,9 @@ def stop_commands() -> None:
 def _run(words: list[str], log: Path, timeout: float) -> int | None:
     """Return the exit status, or None if time ran out."""
     # A session of its own lets the command be ended together with whatever it started.
-    with log.open("wb") as file:
+    with log.open("wb") as file, STARTING:
         process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True)
-    _running[process] = log.parent
+        _running[process] = log.parent
     # `wait(timeout)` polls, and would add up to 50 ms to every file.
     deadline, timer = time.monotonic() + timeout, threading.Timer(timeout, _kill, [process])
     timer.start()

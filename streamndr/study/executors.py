@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any, NoReturn
 
-from streamndr.audio.command import stop_commands
+from streamndr.audio.command import STARTING, stop_commands
 
 _CONNECT_SECONDS = 10
 _GRACE_SECONDS = 1
@@ -77,16 +77,18 @@ def _follow_parent() -> None:
         os.dup2(2, 1)
     sys.stdout = sys.stderr
 
-    def end(*_: object) -> NoReturn:
-        stop_commands()
-        os._exit(1)
+    def end() -> NoReturn:
+        with STARTING:
+            stop_commands()
+            os._exit(1)
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             end()
 
-    signal.signal(signal.SIGTERM, end)
+    # A handler runs on the main thread, which may be halfway through starting a command. So another thread waits.
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=end, daemon=True).start())
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import streamndr
-from tests import commands, corpora, enhancers, signals
+from tests import commands, corpora, enhancers, processes, signals
 
 HALVED = "tests.enhancers:scaled(gain=0.5)"
 
@@ -133,6 +133,13 @@ def has_ended(pid):
     return not status.exists() or status.read_text(encoding="utf-8").split()[2] == "Z"
 
 
+def assert_ends(pid):
+    deadline = time.monotonic() + 10
+    while not has_ended(pid) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert has_ended(pid)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("stop", ["timeout", "SIGINT"])
 def test_nothing_that_a_command_started_outlives_it(root, tmp_path, stop):
@@ -149,11 +156,32 @@ def test_nothing_that_a_command_started_outlives_it(root, tmp_path, stop):
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=30)
     pid, scratch = note.read_text(encoding="utf-8").split()
-    deadline = time.monotonic() + 10
-    while not has_ended(pid) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    assert has_ended(pid)
+    assert_ends(pid)
     assert not Path(scratch).parent.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_worker_that_is_stopped_while_it_starts_a_command_ends_it():
+    script = """
+import os, signal, subprocess, time, numpy
+from streamndr.audio.command import run_command
+from streamndr.study.executors import _follow_parent
+
+class Interrupted(subprocess.Popen):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        print(self.pid, flush=True)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(0.2)
+
+subprocess.Popen = Interrupted
+_follow_parent()
+try:
+    run_command("sh -c 'sleep 20' {in} {out}", numpy.zeros(9), 8000, 60)
+finally:
+    time.sleep(20)
+"""
+    assert_ends(int(processes.python("-c", script, status=1)[1]))
 
 
 def test_an_enhancer_that_crashes_ends_the_run_with_the_rows_so_far(root, tmp_path):
