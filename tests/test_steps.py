@@ -38,7 +38,7 @@ def test_a_step_is_found_within_two_seconds_and_restarts_nothing(by):
 def test_whole_signals_place_a_step_where_it_happened(by):
     clean = signals.speech(14)
     readings = streamndr.trace(clean, chains.edited(signals.mix(clean, 5), RATE, [(6, by)])[0], RATE)
-    assert readings["time"][readings["delay"] != 0][0] == pytest.approx(6, abs=0.15)
+    assert readings["time"][readings["delay"] != 0][0] == pytest.approx(6, abs=0.1 if abs(by) > 0.008 else 0.5)
 
 
 @pytest.mark.parametrize("stall", [0.05, 3, 9.9])

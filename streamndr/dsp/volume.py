@@ -18,7 +18,7 @@ _TOLERANCE_DB = 2.0
 _ONE_GAIN_DB = 3.0
 _FAINTEST_DB = -40.0
 _LOOKS, _FIRST_LOOKS = 94, 16
-"""The frames that are judged together, which at first span 1.5 s of speech, and those for a first guess."""
+"""The frames that are judged together, which span 1.5 s of speech, and those for a first guess."""
 
 
 class Ratios(Struct):
@@ -100,7 +100,7 @@ class Volume(Plugin):
         walk, frame, timeline = self.walk, self.walk.frame, self.walk.frame.timeline
         if walk.hop < self.next_hop or not timeline.locked or walk.course.mend_from <= walk.hop:
             return
-        self.next_hop = walk.hop + (2 if self.looks < _LOOKS else 4)
+        self.next_hop = walk.hop + 2  # Neighbours say nearly the same.
         if not self.activity.speech or timeline.ended or frame.time() < timeline.silent_until:
             return
         ratio_db = 20 * log10(load(frame.bands, BAND_LANES, BAND_LANES) / (load(frame.bands, 0, BAND_LANES) + 1e-30))
