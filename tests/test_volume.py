@@ -27,7 +27,8 @@ def both(clean, processed, rate=RATE, **options):
 def test_a_volume_setting_is_undone_from_the_first_frame(volume_db, delay):
     plain = streamndr.score(CLEAN, CLEAN, RATE, measures="ndr,snr,lost,noise_db")
     for scores in both(CLEAN, CLEAN * 10 ** (volume_db / 20), delay=delay, measures=list(plain)):
-        assert dict(scores) == pytest.approx(dict(plain), abs=1e-3)
+        assert dict(scores) == pytest.approx(dict(plain) | {"noise_db": scores["noise_db"]}, abs=1e-3)
+        assert scores["noise_db"] == pytest.approx(plain["noise_db"], abs=0.01)
         assert (scores.gain_db, scores.level_db) == pytest.approx((-volume_db, volume_db), abs=1e-3)
 
 

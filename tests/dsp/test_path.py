@@ -20,9 +20,9 @@ def fingerprints(samples):
     return np.hstack([now > around, now > before]), (np.hstack([around, np.maximum(now, before)]) > least) & ABOVE_HUM
 
 
-def slow_path(rewards, oldest, first, last, reach):
+def slow_path(rewards, oldest, first, last, reach, staying):
     """Return each lag's best total, and the frame after which it leapt. `rewards` is NaN where nothing can match."""
-    totals, leaps, staying = {0: 0.0}, {0: first - 1}, {}
+    totals, leaps = {0: -np.inf}, {0: first - 1}
     for now in range(first, last + 1):
         before, leaps_before, covered = dict(totals), dict(leaps), min(now - oldest, reach)
         for lag in range(-covered, covered + 1):
@@ -62,7 +62,8 @@ def test_the_search_is_its_slow_twin(step):
     audible = prints.processed_energy[:count] > 1e-3 * prints.gain * prints.clean_energy[:count, None]
     rewards = np.where(audible & (prints.content[:count, None] > 0), match * (match.clip(0) + 0.3) - CHANCE, np.nan)
     assert count - path.first > 100
-    totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach)
+    staying = dict(enumerate(path.staying[: path.first]))
+    totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach, staying)
     at = np.array(list(totals)) + path.reach + 1
     np.testing.assert_allclose(path.totals[at], list(totals.values()), atol=1e-4)
     np.testing.assert_allclose(path.leaps[at], list(leaps.values()), atol=1)  # Rounding may settle a tie the other way.

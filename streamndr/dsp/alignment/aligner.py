@@ -127,6 +127,8 @@ class Aligner(Plugin):
         if is_near and self.trust and now - search.path.first < abs(lag) + _NEAR:
             caution = -min(lead / 20, 0.2)  # Just after the delay in use has failed, such a lag is very likely right.
         sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, caution)
+        if math.isnan(sighting.delay) and is_near and now - leap > _NEAR_FRAMES:  # It may have stepped again since.
+            sighting = self.probe.sight(lag, now - _NEAR_FRAMES // 2, now, MANY_FRAMES, max(caution, 0.0))
         could_be_chance = self.legs.has_begun and not self.trust and abs(lag) * HOP_SECONDS < _ROOM_ERROR
         if not (math.isnan(sighting.delay) or could_be_chance) and (is_near or self.probe.waveforms.frames >= 8):
             return sighting
@@ -176,7 +178,7 @@ class Aligner(Plugin):
         if not (is_seen_twice or (self.waveforms.is_sure and self.trust and is_step)):
             self.stray_time, self.stray_delay = sighting.time, sighting.delay
         elif not self.trust:  # The same leg, better measured.
-            self._begin_leg(sighting, legs.start, frame.index)
+            self._begin_leg(sighting, legs.remeasured_from(), frame.index)
         elif is_step:
             since = (last_time + (self.stray_time if is_seen_twice else sighting.time)) / 2
             self._step(sighting, legs.frame_at(since), frame.index)
@@ -218,7 +220,7 @@ class Aligner(Plugin):
         sighting = self.echoes.direct_sound(until)
         if not math.isnan(sighting.delay):
             if not self.trust or sighting.delay < self.frame.timeline.delay - NEAREST_ECHO:
-                self._begin_leg(sighting, self.legs.start, until)
+                self._begin_leg(sighting, self.legs.remeasured_from(), until)
             self.trust = _MOST_TRUST
 
     @compiled
@@ -241,7 +243,7 @@ class Aligner(Plugin):
     @outlined
     def _begin_leg(self, sighting: Sighting, hop: int, seen_until: int) -> None:
         self.legs.begin(sighting, hop, seen_until)
-        self.trust = max(self.trust, 2) if is_from_waveforms(sighting) else 0
+        self.trust = min(self.trust + 2, _MOST_TRUST) if is_from_waveforms(sighting) else 0
         self.stray_delay, self.unmatched = math.nan, 0
         self.search.accept_gain()
         self.waveforms.clear()

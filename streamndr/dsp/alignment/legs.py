@@ -5,7 +5,7 @@ import math
 from streamndr.dsp.alignment.log import SightingLog
 from streamndr.dsp.alignment.tracker import Tracker, zero_if_within_error
 from streamndr.dsp.alignment.walk import Walk
-from streamndr.dsp.alignment.waveforms import ENVELOPE_ERROR, Sighting
+from streamndr.dsp.alignment.waveforms import ENVELOPE_ERROR, MANY_FRAMES, Sighting
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Struct
@@ -95,6 +95,12 @@ class Legs(Struct):
         frame = self.walk.frame
         if self.drifts and not self.has_stepped:
             self.walk.course.drift_to(self.tracker.delay_at(frame.centre(frame.index + 1)))
+
+    @compiled
+    def remeasured_from(self) -> int:
+        """Return the hop from which a better measurement of this leg holds. If it slides, that is not for long."""
+        slide = abs(self.tracker.delay - self.tracker.first_delay)
+        return max(self.start, self.walk.hop - 2 * MANY_FRAMES) if self.drifts or slide > HOP_SECONDS else self.start
 
     @compiled
     def first_frame(self) -> int:

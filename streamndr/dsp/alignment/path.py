@@ -12,7 +12,7 @@ import numpy as np
 
 from streamndr.dsp.alignment.fingerprints import Fingerprints
 from streamndr.native.compiler import compiled, outlined
-from streamndr.native.structs import Floats, Ints, Struct
+from streamndr.native.structs import Doubles, Ints, Struct
 
 STEP_COST = 0.7
 CHANCE = 0.06
@@ -42,74 +42,86 @@ class LagPath(Struct):
     """The last frame in which clean had something to match."""
     covered: int
     """The longest lag so far."""
-    totals: Floats
+    totals: Doubles
     leaps: Ints
-    """For each lag from -reach on: the best total of a path that ends there, and the frame after which it leapt."""
-    staying: Floats
-    """A ring of the best total of a path that never leapt, by frame. It may pass over frames that earn nothing."""
+    """For each lag from -reach - 1 on: the best total of a path that ends there, and the frame after which it leapt."""
+    staying: Doubles
+    """A ring, by frame, of the best total of a path that never leapt. It passes over frames that earn nothing."""
     lag: int
-    """Where the best path ends, as of the last frame that added to it."""
     total: float
+    """Where the best path of all ends."""
 
     def __init__(self, prints: Fingerprints, reach: int) -> None:
         self.prints, self.reach = prints, reach
-        self.totals, self.leaps = np.zeros(2 * reach + 3, np.float32), np.zeros(2 * reach + 3, np.int64)
-        self.staying = np.zeros(len(prints.content), np.float32)
+        self.totals, self.leaps = np.zeros(2 * reach + 3), np.zeros(2 * reach + 3, np.int64)
+        self.staying = np.zeros(len(prints.content))
         self.begin(0, 0)
 
     @compiled
+    def stay(self, now: int, earned: float) -> None:
+        """Add a frame without searching."""
+        self.staying[self.prints.slot(now)] = self.staying_at(now - 1) + max(earned, 0.0)
+
+    @compiled
     def begin(self, oldest: int, first: int) -> None:
-        self.oldest, self.first, self.covered, self.lag, self.total = oldest, first, 0, 0, 0.0
+        self.oldest, self.first, self.covered, self.lag = oldest, first, 0, 0
         self.last_held, zero = first - 1, self.reach + 1
-        self.totals[zero - 1], self.totals[zero], self.totals[zero + 1] = -math.inf, 0, -math.inf
+        self.totals[zero - 1] = self.totals[zero] = self.totals[zero + 1] = self.total = -math.inf
         self.leaps[zero] = first - 1
 
     @outlined
     def step(self, now: int, widest: int) -> None:
         """Add a frame, at the lags up to `widest` and at any that have been searched already."""
-        prints, totals, leaps, zero = self.prints, self.totals, self.leaps, self.reach + 1
+        prints, totals, zero = self.prints, self.totals, self.reach + 1
         while self.covered < min(now - self.oldest, self.reach, widest):
             self.covered += 1
             totals[zero - self.covered - 1] = totals[zero + self.covered + 1] = -math.inf
-        slot, staying = prints.slot(now), self.staying_at(now - 1)
+        slot = prints.slot(now)
         if prints.content[slot]:
             self.last_held = now
         earliest = -self.covered if prints.content[slot] else min(now - self.last_held, self.covered + 1)
-        below, below_leap = float(totals[zero + earliest - 1]), leaps[zero + earliest - 1]
-        best_total, best_lag = -math.inf, 0
+        below = float(totals[zero + earliest - 1]), int(self.leaps[zero + earliest - 1])
+        self.lag, self.total = 0, -math.inf
         for lag in range(earliest, self.covered + 1 if prints.processed_energy[slot] else 0):
             at, (clean, processed) = zero + lag, frames_at(lag, now)
-            total, leap = float(totals[at]), leaps[at]
-            was = total, leap
+            before = float(totals[at]), int(self.leaps[at])
             if prints.can_match(clean, processed):
-                if not lag:
-                    total = max(total, staying)
-                else:
-                    leaping = self.staying_at(now - 1 - abs(lag)) - STEP_COST
-                    if leaping > total:
-                        total, leap = leaping, now - 1
-                    if lag != 1 and below - STEP_COST > total:
-                        total, leap = below - STEP_COST, below_leap
-                    if lag != -1 and totals[at + 1] - STEP_COST > total:
-                        total, leap = totals[at + 1] - STEP_COST, leaps[at + 1]
-                totals[at], leaps[at] = total + reward(prints.match(clean, processed)), leap
-            if totals[at] > best_total:
-                best_total, best_lag = float(totals[at]), lag
-            below, below_leap = was
-        self.staying[slot] = max(staying, totals[zero])
-        self.lag, self.total = (
-            (best_lag, best_total) if best_total > self.staying[slot] else (0, float(self.staying[slot]))
-        )
+                total, self.leaps[at] = self._best_way_to(lag, now, before, below)
+                totals[at] = total + reward(prints.match(clean, processed))
+            if totals[at] > self.total:
+                self.lag, self.total = lag, totals[at]
+            below = before
+        self.staying[slot] = max(self.staying_at(now - 1), totals[zero])
+        if self.total <= self.staying[slot]:
+            self.lag, self.total = 0, self.staying[slot]
+
+    @compiled
+    def _best_way_to(self, lag: int, now: int, here: tuple[float, int], below: tuple[float, int]) -> tuple[float, int]:
+        """Choose between the paths that were at this lag or beside it, and a leap. Each is its total and its leap."""
+        (total, leap), above = here, self.reach + 2 + lag
+        if not lag:
+            return max(total, self.staying_at(now - 1)), leap
+        leaping = self.staying_at(now - 1 - abs(lag)) - STEP_COST
+        if leaping > total:
+            total, leap = leaping, now - 1
+        if lag != 1 and below[0] - STEP_COST > total:
+            total, leap = below[0] - STEP_COST, below[1]
+        if lag != -1 and self.totals[above] - STEP_COST > total:
+            total, leap = self.totals[above] - STEP_COST, self.leaps[above]
+        return total, leap
 
     @compiled
     def staying_at(self, frame: int) -> float:
-        return float(self.staying[self.prints.slot(frame)]) if frame >= self.first else 0.0
+        return float(self.staying[self.prints.slot(frame)])
 
     @compiled
     def best(self, now: int) -> tuple[int, int, float]:
-        """Trace the best path back. Return its lag, the frame after which it leapt, and its lead over staying."""
-        lead = self.total - self.staying_at(now) if self.lag else self.total
-        return self.lag, int(self.leaps[self.reach + 1 + self.lag]), lead
+        """Trace the best path back. Return its lag, the frame after which it leapt, and its lead over staying.
+
+        If it never leapt, its lead is what it has earned lately.
+        """
+        since = now if self.lag else max(self.first - 1, now - self.reach)
+        return self.lag, int(self.leaps[self.reach + 1 + self.lag]), self.total - self.staying_at(since)
 
     @compiled
     def take_best_lag(self) -> int:

@@ -65,15 +65,19 @@ class Search(Struct):
             self.speech_frames += 1
             self.clean_energy += (frame.clean_energy - self.clean_energy) / _MEMORY
             self.processed_energy += (frame.processed_energy + 1e-60 - self.processed_energy) / _MEMORY
+        earned = 0.0
         if not has_locked:
             prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
         elif activity.speech or has_room_tone:
-            self._weigh(activity.speech)
+            earned = self._weigh(activity.speech)
         if self.doubt:  # Noise raises a little doubt all the time, which must not cost a search of every lag.
             self.path.step(now, self.path.reach if self.is_in_earnest() else _FEW_LAGS)
+        else:
+            self.path.stay(now, earned)
 
     @compiled
-    def _weigh(self, is_speech: bool) -> None:
+    def _weigh(self, is_speech: bool) -> float:
+        """Add this frame to the doubt, and return its reward."""
         prints, now = self.prints, self.frame.index
         earned, expected = 0.0, max(self.usual_reward / 2, _LEAST_EXPECTED)
         if prints.can_match(now, now):
@@ -90,6 +94,7 @@ class Search(Struct):
         self.backing = max(self.backing + earned * is_speech, 0.0)  # Hum in a pause matches at any lag.
         if not self.doubt and self.backing > _BEYOND_CHANCE:
             self.explained, self.candidate, self.backing = self.candidate, now, 0.0
+        return earned
 
     @compiled
     def is_in_earnest(self) -> bool:

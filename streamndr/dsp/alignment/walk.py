@@ -14,7 +14,7 @@ LONGEST_PERIOD = 0.015
 
 # Weak sounds and the gaps between words belong to the speech. So each hop of speech vouches for some quiet ones after
 # it: up to a word's tail where it was kept, and up to a breath where it was cut out along with them.
-_QUIET_PER_HOP, _TAIL, _BREATH = 8, 16, 250
+_QUIET_PER_HOP, _TAIL, _BREATH = 16, 24, 250
 
 
 class Walk(Cumulative):
