@@ -15,6 +15,11 @@ UNTREATED, TRUE = "untreated_", "true_"
 """The prefixes of the fields that an enhancer rig adds."""
 
 
+def bare(name: str) -> str:
+    """Return the catalogue's name for a field."""
+    return name.removeprefix(UNTREATED).removeprefix(TRUE)
+
+
 def in_speech(readings: Readings) -> NDArray[np.bool_]:
     """Mark the readings that are past their warm-up and not in a pause."""
     marks: NDArray[np.bool_] = readings["ready"] & readings["active"]
@@ -23,7 +28,7 @@ def in_speech(readings: Readings) -> NDArray[np.bool_]:
 
 def judged(readings: Readings, name: str) -> NDArray[np.bool_]:
     """Mark the readings that count for a field, in its alarms and its means."""
-    measure = MEASURES.get(name.removeprefix(UNTREATED))
+    measure = MEASURES.get(bare(name))
     marks: NDArray[np.bool_] = readings["ready"] if measure and measure.in_pauses else in_speech(readings)
     return marks & readings["locked"] if name == "delay" else marks
 
@@ -53,7 +58,7 @@ def joined(parts: Sequence[Readings]) -> Readings:
 
 
 def nearest_hops(rows: Readings) -> NDArray[np.int64]:
-    """Each channel has its own delay, so their frames may end at different times, and some may be missing."""
+    """Return the hop that each row is nearest to, by which channels are matched: each has its own delay and times."""
     hops: NDArray[np.int64] = np.floor(rows["time"] / HOP_SECONDS + 0.500001).astype(np.int64)
     return hops
 

@@ -16,7 +16,7 @@ import numpy as np
 import soundfile
 
 from streamndr.audio.blocks import Samples
-from streamndr.audio.mixing import read_mono
+from streamndr.audio.mono_files import read_mono
 
 _SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 _LOG_TAIL = 1000

@@ -31,10 +31,17 @@ class RecentAudio:
 
     def cut(self, time: float, seconds: float) -> Samples:
         """Return the stretch that begins at `time`, with silence for what is forgotten or has not come."""
-        stretch = np.zeros(round(seconds * self.rate), np.float32)
-        place = self._start - round(time * self.rate)
+        return self._copy(round(time * self.rate), round(seconds * self.rate))
+
+    def held_between(self, start: float, stop: float) -> Samples:
+        """Return only as much of a stretch as is there."""
+        first, last = max(round(start * self.rate), self._start), min(round(stop * self.rate), self._stop)
+        return self._copy(first, max(last - first, 0))
+
+    def _copy(self, first: int, count: int) -> Samples:
+        stretch, place = np.zeros(count, np.float32), self._start - first
         for samples in self._blocks:
-            if -len(samples) < place < len(stretch):
-                stretch[max(place, 0) : place + len(samples)] = samples[max(-place, 0) : len(stretch) - place]
+            if -len(samples) < place < count:
+                stretch[max(place, 0) : place + len(samples)] = samples[max(-place, 0) : count - place]
             place += len(samples)
         return stretch

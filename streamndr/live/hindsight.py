@@ -6,13 +6,13 @@
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from streamndr.audio.blocks import NO_SAMPLES, Block, Samples
+from streamndr.audio.blocks import Block
+from streamndr.audio.recent import RecentAudio
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.dsp.stream import LARGEST_SAMPLE
 from streamndr.monitor import Monitor
@@ -24,9 +24,9 @@ NOTABLE_WAIT = 0.3
 LOOK_BACK = 8.0
 """Seconds before the speech that was dropped, which leave time to warm up, and to have found the cut late."""
 LOOK_AHEAD = 1.5
-"""Seconds after a lock or a cut, by which it is found again."""
+"""Seconds to wait after a lock or a cut, so that scoring the stretch again has the audio to find it too."""
 HEAD_START = 2.0
-"""Seconds. Readings with no lock are `ready` only after 3 s of speech, and a lock takes under 1 s."""
+"""Seconds less than `max_delay` to wait for a lock: readings without one took 3 s to be `ready`, and it takes 1 s."""
 SHORTEST = 0.5
 """Seconds. Less is not worth scoring."""
 
@@ -38,7 +38,7 @@ class Check(NamedTuple):
 
 
 class _Doubt(NamedTuple):
-    """The `seconds` before a `time`, which began with this `delay`."""
+    """A stretch to score again: the `seconds` before a `time`. At its beginning the delay was `delay`."""
 
     time: float
     seconds: float
@@ -54,7 +54,7 @@ class Hindsight:
         self._monitor, self._options, settings = monitor, options, monitor.settings
         self._warm_up = max(settings.k_frames, settings.l_frames) * HOP_SECONDS
         self._longest = self._warm_up + LOOK_BACK + settings.max_delay
-        self._clean, self._processed = map(_History, monitor.sample_rates)
+        self._clean, self._processed = map(RecentAudio, monitor.sample_rates)
         self.reset()
 
     def reset(self) -> None:
@@ -64,7 +64,7 @@ class Hindsight:
         self._due = math.inf
         """When those are to be checked, if there is still no lock."""
         self._waited: float | None = 0.0
-        """The speech that was not judged for want of a lock, or None after the first that was."""
+        """The seconds of speech that went unjudged for want of a lock, or None once any has been judged."""
 
     def add(self, block: Block) -> None:
         self._clean.add(block.clean)
@@ -117,7 +117,7 @@ class Hindsight:
         return len(before)
 
     def _release(self, until: float) -> Iterator[Check]:
-        """No delay within the search can explain the wait any more."""
+        """Give up the withheld readings, once even a delay of `max_delay` would have been found."""
         if until >= self._due:
             withheld, self._withheld = self._withheld, []
             yield from map(Check, withheld)
@@ -131,34 +131,10 @@ class Hindsight:
         if min(stop - start, processed_span[1] - processed_span[0]) < SHORTEST:
             return np.empty(0, self._monitor.dtype)
         options: Options = self._options if doubt.is_opening else {**self._options, "gain_db": self._monitor.gain_db}
-        streams = self._clean.part(start, stop), self._processed.part(*processed_span)
-        readings = trace(*streams, self._monitor.sample_rates, trim=True, bands=True, **options)
+        streams = self._clean.held_between(start, stop), self._processed.held_between(*processed_span)
+        # A monitor takes bad samples as zero, where `trace` would refuse them.
+        clean, processed = (np.where(np.abs(samples) <= LARGEST_SAMPLE, samples, 0) for samples in streams)
+        readings = trace(clean, processed, self._monitor.sample_rates, trim=True, bands=True, **options)
         readings["time"] += start
         readings["delay"] += doubt.delay
         return readings[: np.searchsorted(readings["time"], stop)]
-
-
-class _History:
-    """The latest samples of a stream, by their time in it."""
-
-    def __init__(self, rate: int) -> None:
-        self._rate, self._first, self._count = rate, 0, 0
-        self._arrays: deque[Samples] = deque()
-
-    @property
-    def seconds(self) -> float:
-        return self._count / self._rate
-
-    def add(self, samples: Samples) -> None:
-        if len(samples):
-            self._arrays.append(samples)
-            self._count += len(samples)
-
-    def forget_before(self, time: float) -> None:
-        while self._arrays and self._first + len(self._arrays[0]) < time * self._rate:
-            self._first += len(self._arrays.popleft())
-
-    def part(self, start: float, stop: float) -> Samples:
-        first, last = (max(round(time * self._rate) - self._first, 0) for time in (start, stop))
-        samples = np.concatenate([NO_SAMPLES, *self._arrays])[first:last]
-        return np.where(np.abs(samples) <= LARGEST_SAMPLE, samples, 0)  # As a monitor takes bad samples.

@@ -13,7 +13,7 @@ from streamndr.live.controls import Controls
 from streamndr.live.flow import Flow
 from streamndr.live.inputs import Inputs
 from streamndr.live.sources import open_source
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.live.verdict import as_limits, failures, with_limited_measures
 from streamndr.options import LONGEST_MISSING, Options, checked_number, resolve
 from streamndr.readings import UNTREATED
@@ -56,7 +56,7 @@ class Session(Controls):
             self._resources = resources.pop_all()
         super().__init__(source, Flow(source, duration, paced=paced), channels)
         self.monitor, self.dtype = channels.first.monitor, channels.first.dtype
-        self.setup = Setup.of(source, self.dtype, self.monitor.settings, limits, hold)
+        self.setup = RunSetup.of(source, self.dtype, self.monitor.settings, limits, hold)
         self.reading_count = 0
         self._trim, self._begun = trim, False
         self._rows = (reading for update in self.updates() for reading in update.readings)

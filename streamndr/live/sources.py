@@ -11,7 +11,8 @@ from streamndr.audio.blocks import Feed
 from streamndr.audio.devices.finding import Device, find_device
 from streamndr.audio.enhancer import load_enhancer
 from streamndr.audio.file_feeds import FileFeed, open_feeds
-from streamndr.audio.mixing import Level, Mixer, MonoFile, Noise, file_rate
+from streamndr.audio.mixing import Mixer, NoiseSource
+from streamndr.audio.mono_files import Level, MonoFile, file_rate
 from streamndr.audio.paths import STANDARD_INPUT, comparison_title, is_pipe, name_of
 from streamndr.audio.raw_formats import describe_raw
 from streamndr.audio.samples import channel_pairs
@@ -58,7 +59,7 @@ class _Request:
         return self.resources.enter_context(closing(DeviceFeed(device, self.inputs.get("rate"), picked)))
 
     def mixer(self, rate: int, level: Level | None) -> Mixer:
-        return Mixer(Noise(self.inputs.get("noise") or "pink", self.inputs.get("snr_db", 5), rate), rate, level)
+        return Mixer(NoiseSource(self.inputs.get("noise") or "pink", self.inputs.get("snr_db", 5), rate), rate, level)
 
 
 def open_source(

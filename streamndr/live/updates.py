@@ -16,7 +16,9 @@ from streamndr.readings import Readings
 from streamndr.report.limits import Limit
 from streamndr.report.text import moment
 
-Kind = Literal["alarm", "alarm_end", "stall", "lost_audio", "skipped", "inserted", "mark", "reset", "snr", "bypass"]
+EventKind = Literal[
+    "alarm", "alarm_end", "stall", "lost_audio", "skipped", "inserted", "mark", "reset", "snr", "bypass"
+]
 
 _SENTENCES = {
     "stall": "No audio came for {amount:.1f} s at {when}.",
@@ -31,7 +33,7 @@ _SENTENCES = {
 
 
 @dataclass(frozen=True)
-class Setup:
+class RunSetup:
     """What stays the same throughout a run."""
 
     title: str
@@ -59,7 +61,7 @@ class Setup:
 class Event(NamedTuple):
     """Something that happened at a `time` of the readings."""
 
-    kind: Kind
+    kind: EventKind
     time: float
     amount: float = 0.0
     """The seconds stalled, lost, skipped or inserted, a mark's number, the new SNR, or 1 while bypassed."""

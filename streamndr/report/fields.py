@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from streamndr import catalogue
-from streamndr.readings import TRUE, UNTREATED
+from streamndr.readings import bare
 
 _KNOWN = {*catalogue.MEASURES, catalogue.PREDICTED.name}
 
@@ -16,11 +16,6 @@ def measures_among(fields: Iterable[str]) -> list[str]:
 def is_beside(name: str) -> bool:
     """A rig adds measures for comparison: of the untreated signal, or against the true clean one."""
     return name != bare(name)
-
-
-def bare(name: str) -> str:
-    """Return the catalogue's name for a field."""
-    return name.removeprefix(UNTREATED).removeprefix(TRUE)
 
 
 def measure_of(name: str) -> catalogue.Measure:

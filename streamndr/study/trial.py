@@ -10,7 +10,8 @@ from typing import NamedTuple
 from streamndr.audio.blocks import Samples
 from streamndr.audio.command import run_command
 from streamndr.audio.enhancer import EnhancerLike, find_enhancer, is_class, load_enhancer
-from streamndr.audio.mixing import Mixer, Noise, level_of, read_mono
+from streamndr.audio.mixing import Mixer, NoiseSource
+from streamndr.audio.mono_files import level_of, read_mono
 
 TIMEOUT_SECONDS, TIMEOUT_PER_SECOND = 60, 10
 
@@ -56,7 +57,7 @@ class Trial:
             [noisy] = mixed
         else:
             level = level_of([clean.samples], str(paths[0]))
-            mixer = Mixer(Noise(self.noise, self.snr_db, clean.rate), clean.rate, level)
+            mixer = Mixer(NoiseSource(self.noise, self.snr_db, clean.rate), clean.rate, level)
             clean, noisy = (Audio(samples, clean.rate) for samples in mixer.mix(clean.samples))
         return clean, noisy, self._treat(noisy)
 

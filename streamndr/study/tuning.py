@@ -11,7 +11,8 @@ from typing import Any, TypedDict
 
 from streamndr.audio.command import command_words
 from streamndr.audio.enhancer import EnhancerLike, enhancer_name
-from streamndr.audio.mixing import NOISE_SLOPES, Noise, file_rate
+from streamndr.audio.mixing import NOISE_SLOPES, NoiseSource
+from streamndr.audio.mono_files import file_rate
 from streamndr.options import HIGHEST_RATE, LOWEST_RATE, checked_number, checked_whole
 from streamndr.saving import FilePath
 from streamndr.study.pairs import CLASH_PREFIX, Pair
@@ -95,7 +96,7 @@ def _conditions(given: Tuning, usual_noise: str, rate: int) -> list[_Condition]:
             conditions.append(({"noise": name, "snr_db": ""}, noise, 0.0))
             continue
         # This refuses a bad file once, and not for every pair. Forked workers also find the noise ready.
-        Noise(noise, 0, rate)
+        NoiseSource(noise, 0, rate)
         place = noise if noise in NOISE_SLOPES else str(Path(noise).absolute())
         for snr_db in ratios or [5.0]:
             conditions.append(({"noise": name, "snr_db": snr_db if snr_db % 1 else int(snr_db)}, place, snr_db))

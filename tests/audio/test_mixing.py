@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from streamndr.audio import mixing
-from streamndr.audio.mixing import Mixer, Noise, level_of
+from streamndr.audio.mixing import Mixer, NoiseSource
+from streamndr.audio.mono_files import level_of
 from tests import signals
 
 RATE = 16_000
 
 
 def added_to(speech, noise, snr_db=0.0):
-    clean, noisy = Mixer(Noise(noise, snr_db, RATE), RATE, level_of([speech], "speech")).mix(speech)
+    clean, noisy = Mixer(NoiseSource(noise, snr_db, RATE), RATE, level_of([speech], "speech")).mix(speech)
     return clean, noisy - clean
 
 
@@ -35,7 +36,7 @@ def test_each_file_gets_its_own_part_of_the_noise_and_always_the_same(swelling):
 def test_noise_past_what_is_kept_in_memory_follows_on_and_then_repeats(tmp_path, monkeypatch):
     monkeypatch.setattr(mixing, "KEPT_SECONDS", 5)
     samples = signals.noise(11 * RATE + 7).astype(np.float32)
-    blocks, level = Noise(signals.write(tmp_path / "long.wav", samples), 0, RATE).under(None)
+    blocks, level = NoiseSource(signals.write(tmp_path / "long.wav", samples), 0, RATE).under(None)
     heard = np.concatenate([next(blocks) for _ in range(60)])
     assert len(heard) > len(samples) == level.frames
     assert np.array_equal(heard, np.resize(samples, len(heard)))
@@ -43,4 +44,4 @@ def test_noise_past_what_is_kept_in_memory_follows_on_and_then_repeats(tmp_path,
 
 def test_a_silent_noise_is_refused(tmp_path):
     with pytest.raises(ValueError, match="empty or silent"):
-        Noise(signals.write(tmp_path / "none.wav", np.zeros(0)), 0, RATE)
+        NoiseSource(signals.write(tmp_path / "none.wav", np.zeros(0)), 0, RATE)

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamndr.audio.blocks import Block
 from streamndr.live.outputs.output import Ending
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.options import resolve
 from streamndr.scores import Scores
 
@@ -17,7 +17,7 @@ PASSED = Ending(None, [], Scores({"ndr": 1.0}, 0.0, True, 0.0, 1.0, 1.0, 0), 1.0
 
 def setup(rates=(16_000, 16_000), *, is_live=False, has_own_clocks=False, limits=(), **options):
     settings = resolve({"measures": NAMES, **options}, streaming=True)
-    return Setup("run", rates, is_live, has_own_clocks, False, (0,), DTYPE, settings, limits, 0.7)
+    return RunSetup("run", rates, is_live, has_own_clocks, False, (0,), DTYPE, settings, limits, 0.7)
 
 
 def readings(first_hop, count, **columns):

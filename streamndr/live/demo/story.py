@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 from streamndr.live.demo.stages import STAGES, Stage, stage_at
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.readings import TRUE, UNTREATED, SpeechMeans
 from streamndr.report.text import columns, figure, indented
 
@@ -15,7 +15,7 @@ SETTLING_SECONDS = 1.5
 class Story:
     """Narrates a run of the demo."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: RunSetup) -> None:
         self._is_estimated = setup.settings.reference == "noisy"
         truths = [field for field in setup.dtype.names or () if field.startswith(TRUE)]
         self._names = [*setup.settings.names, *truths]

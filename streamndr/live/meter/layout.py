@@ -13,7 +13,7 @@ from streamndr.live.meter.history import History
 from streamndr.live.meter.inputs import InputLevel
 from streamndr.live.meter.panels import NARROW, Panels
 from streamndr.live.outputs.levels import MUTED_DB, LevelDifference
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.readings import TRUE
 from streamndr.report.fields import measure_of
 from streamndr.report.remarks import level_differs
@@ -32,7 +32,7 @@ OPENING_SECONDS = 2
 class Meter:
     """Follows a run, and lays out its state. While it is paused, only its last two lines move."""
 
-    def __init__(self, setup: Setup, title: str, *, has_keys: bool = True) -> None:
+    def __init__(self, setup: RunSetup, title: str, *, has_keys: bool = True) -> None:
         self._setup, self._has_keys = setup, has_keys
         self._picture = _Picture(setup, for_terminal(title))
         self._frozen: _Picture | None = None
@@ -83,7 +83,7 @@ class _Picture:
 
     update: Update
 
-    def __init__(self, setup: Setup, title: str) -> None:
+    def __init__(self, setup: RunSetup, title: str) -> None:
         self._setup, self._title = setup, title
         fields = setup.dtype.names or ()
         truths = [field for field in fields if field.startswith(TRUE)]

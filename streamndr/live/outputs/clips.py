@@ -14,7 +14,7 @@ from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.live.alarms import Alarm
 from streamndr.live.outputs.output import Ending
 from streamndr.live.patient import LONGEST_QUEUE
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.saving import replacing
 
 PATTERN = "alarm-*.wav"
@@ -37,7 +37,7 @@ class Clip(NamedTuple):
 class Clips:
     """Writes a clip as soon as the audio after its alarm has come. Processed is moved back by the delay."""
 
-    def __init__(self, folder: Path, setup: Setup) -> None:
+    def __init__(self, folder: Path, setup: RunSetup) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._rate = folder, min(*setup.rates, HIGHEST_RATE)
         self._streams = {channel: [RecentAudio(rate) for rate in setup.rates] for channel in setup.channels}

@@ -18,7 +18,7 @@ from streamndr.live.outputs.levels import LevelDifference
 from streamndr.live.outputs.lines import EVENTS, RUN, TIME_OF_DAY, Lines
 from streamndr.live.outputs.output import Ending
 from streamndr.live.outputs.periods import EveryReading, Periods
-from streamndr.live.updates import Event, Setup, Update
+from streamndr.live.updates import Event, RunSetup, Update
 from streamndr.readings import Readings
 from streamndr.report.growing_file import GrowingFile
 
@@ -45,7 +45,7 @@ class Log:
 
     def __init__(
         self,
-        setup: Setup,
+        setup: RunSetup,
         every: float,
         destinations: Sequence[Destination],
         clips: Clips | None,

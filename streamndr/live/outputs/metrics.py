@@ -14,7 +14,7 @@ from streamndr import catalogue
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.live.outputs.levels import LevelDifference
 from streamndr.live.outputs.output import Ending
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.readings import in_speech, judged
 
 _FLAGS = {
@@ -27,7 +27,7 @@ _FLAGS = {
 class Metrics:
     """Serves the newest reading, and totals from which Prometheus can tell what happened between two scrapes."""
 
-    def __init__(self, address: tuple[str, int], setup: Setup) -> None:
+    def __init__(self, address: tuple[str, int], setup: RunSetup) -> None:
         self._setup, self._names = setup, setup.settings.names
         self._level = LevelDifference(setup.rates, setup.settings.gain_db)
         self._lock = threading.Lock()

@@ -12,7 +12,7 @@ from streamndr.audio import recorded_gain
 from streamndr.audio.blocks import SampleQueue, Samples
 from streamndr.audio.resampling import RateConverter
 from streamndr.live.outputs.output import Ending
-from streamndr.live.updates import Setup, Update
+from streamndr.live.updates import RunSetup, Update
 from streamndr.report.growing_file import GrowingFile
 
 SAMPLE_BYTES = 4
@@ -26,7 +26,7 @@ LONGEST_WRITE = 0.5
 class Recorder:
     """A pair of channels, clean and then processed, for each that is scored, as floats at the higher rate."""
 
-    def __init__(self, file: GrowingFile, setup: Setup) -> None:
+    def __init__(self, file: GrowingFile, setup: RunSetup) -> None:
         self._file, self._rate, self._channels = file, max(setup.rates), setup.channels
         self._resamplers = [RateConverter(rate, self._rate) for _ in setup.channels for rate in setup.rates]
         self._waiting = [SampleQueue() for _ in self._resamplers]

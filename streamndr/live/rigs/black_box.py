@@ -12,7 +12,8 @@ import numpy as np
 from streamndr.audio.blocks import TICK, SampleQueue, Samples
 from streamndr.audio.devices.finding import Device
 from streamndr.audio.devices.streams import DeviceFeed, Playback
-from streamndr.audio.mixing import Level, Mixer, MonoFile
+from streamndr.audio.mixing import Mixer
+from streamndr.audio.mono_files import Level, MonoFile
 from streamndr.live.pairing import from_devices
 from streamndr.live.patient import PatientMonitor
 from streamndr.live.source import Rig, Source
@@ -49,7 +50,7 @@ class BlackBox:
         played, returned = SampleQueue(), SampleQueue()
         with ExitStack() as resources:
             source = self.open(iter([(excerpt, excerpt)]), mixer, resources)
-            listener = PatientMonitor(source.rates, {"measures": ["ndr"], "max_delay": max_delay})
+            listener = PatientMonitor(source.rates, {"max_delay": max_delay})
             is_locked = False
             for block in source.blocks(TICK, listener.lead):
                 clean, processed = block.clean.ravel(), block.processed.ravel()
@@ -64,7 +65,6 @@ class BlackBox:
             played.take(len(played)),
             returned.take(len(returned)),
             source.rates,
-            measures=["ndr"],
             max_delay=max_delay,
             trim=True,
             gain_db=0,

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamndr.report.fields import bare, is_beside
+from streamndr.readings import bare
+from streamndr.report.fields import is_beside
 from streamndr.report.limits import Limit
 from streamndr.report.page.charts import COLOURS, GREY, RED, Json, label, numbers
 from streamndr.report.page.clock import Clock
