@@ -170,7 +170,8 @@ class Engine(Struct):
             results.values[_TIME], results.values[_DELAY] = frame.time(), frame.timeline.delay
             flags = frame.timeline.locked, self.readiness.ready, activity.active
             self.rows.write(row, results.values, flags)
-            self.latest.post(results.values, flags)
+            if self.longest_wait:  # Whole signals have no other thread to tell.
+                self.latest.post(results.values, flags)
         self.next_row = max(self.next_row, walk.hop + 1)
         step_all(self.steering)
         walk.move_on()

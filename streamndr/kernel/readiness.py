@@ -25,7 +25,7 @@ class Gaps(Struct):
     def spoil(self, frame: Frame, hop: int) -> bool:
         slot = hop & (len(self.verdicts) - 1)
         if hop >= self.hops:
-            self.verdicts[slot], self.hops = frame.time() - FRAME / RATE < self.latest, hop + 1
+            self.verdicts[slot], self.hops = self.latest >= 0 and frame.time() - FRAME / RATE < self.latest, hop + 1
         return bool(self.verdicts[slot])
 
 

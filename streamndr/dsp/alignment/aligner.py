@@ -27,6 +27,7 @@ _LEAD_TO_PROBE, _GROWTH_TO_PROBE, _LONG_LEAD = 0.15, 1.1, 6.0
 _NEAR, _NEAR_FRAMES, _FAR_FRAMES, _CAUTION = 40, 40, 96, 0.08
 # How far the path alone may be off, in seconds: as a vocoder smears the envelope, and as a room holds it back.
 _PATH_ERROR, _ROOM_ERROR = 1.5 * HOP_SECONDS, 3.5 * HOP_SECONDS
+_FAR_PROBE = 12  # Over fewer frames, any plosive or click matches any other.
 _FRAMES_PER_LOOK = 32
 _LOOKS_FOR_DIRECT_SOUND = 3, 8
 _MOST_TRUST = 16
@@ -130,7 +131,9 @@ class Aligner(Plugin):
         if math.isnan(sighting.delay) and is_near and now - leap > _NEAR_FRAMES:  # It may have stepped again since.
             sighting = self.probe.sight(lag, now - _NEAR_FRAMES // 2, now, MANY_FRAMES, max(caution, 0.0))
         could_be_chance = self.legs.has_begun and not self.trust and abs(lag) * HOP_SECONDS < _ROOM_ERROR
-        if not (math.isnan(sighting.delay) or could_be_chance) and (is_near or self.probe.waveforms.frames >= 8):
+        if not (math.isnan(sighting.delay) or could_be_chance) and (
+            is_near or self.probe.waveforms.frames >= _FAR_PROBE
+        ):
             return sighting
         if lead >= _LONG_LEAD and search.stands_out(lag, leap, _NEAR_FRAMES if is_near else _FAR_FRAMES):
             return search.sight(lag, leap)

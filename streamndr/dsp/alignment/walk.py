@@ -106,11 +106,11 @@ class Walk(Cumulative):
     @compiled
     def decide_if_left_out(self, is_speech: bool) -> None:
         """Decide whether this hop is left out."""
-        timeline, begins = self.frame.timeline, self._news_from()
-        is_missing = begins + HOP_SECONDS <= self.silent_until + 1e-5
+        timeline = self.frame.timeline
+        is_missing = self.silent_until > 0 and self._news_from() + HOP_SECONDS <= self.silent_until + 1e-5
         is_excused = is_missing and timeline.excuses_start and not self.frame.index
-        if not timeline.searching:  # A search needs every frame, to tell how far apart two are.
-            is_missing |= (begins + timeline.delay) * timeline.processed.rate >= timeline.processed.length
+        if timeline.has_an_end() and not timeline.searching:  # A search needs every frame, to tell their distance.
+            is_missing |= (self._news_from() + timeline.delay) * timeline.processed.rate >= timeline.processed.length
         is_pause = not (is_speech or self.quiet_speech)
         quiet_speech = self.quiet_speech + (_QUIET_PER_HOP if is_speech else -1)
         self.quiet_speech = min(max(quiet_speech, 0), _BREATH if is_missing else _TAIL)
