@@ -231,7 +231,10 @@ class Pair:
         # Digital silence, and the frames that overlap it, say nothing about the room's noise.
         near_silence = sliding(np.any, 4, energy == 0)
         floor = earlier(np.min, 192, np.where(near_silence, np.inf, energy), np.inf)
-        return (energy > 4 * floor) & (energy > earlier(np.max, 384, energy, 0) / 10)
+        peak = earlier(np.max, 384, energy, 0)
+        is_voiced = self.bands[0][:, 2:][:, CENTRES[2:] < 1000].sum(1) > energy / 1.5
+        is_soft = (energy > 16 * floor) & (energy > peak / 100) & (energy > earlier(np.max, 64, energy, np.inf) / 10)
+        return np.where(energy > peak / 10, energy > 4 * floor, is_soft & is_voiced)
 
     @cached_property
     def active(self):

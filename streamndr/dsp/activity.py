@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamndr.dsp.bands import BAND_LANES, IS_BAND
+from streamndr.dsp.bands import BAND_LANES, BANDS, CENTRES, IS_BAND
 from streamndr.dsp.frame import FRAME, HOP, Frame
 from streamndr.dsp.ring import power_of_two
 from streamndr.native.compiler import compiled
@@ -16,13 +16,15 @@ from streamndr.native.vectors import LANES, Vector, count, load, maximum, minimu
 _FLOOR_FRAMES, _OVER_FLOOR = 192, 4.0
 _PEAK_FRAMES, _UNDER_PEAK = 384, 10.0
 _DIP_FRAMES = 64
+_SOFT_OVER_FLOOR, _SOFT_UNDER_PEAK = 16.0, 100.0
 _SPEECH_SHARE = 5  # One frame in this many makes a window active.
 _ABOVE_HUM = 1.0 * (IS_BAND & (np.arange(BAND_LANES) >= 2))
+_VOICE, _VOICED_SHARE = _ABOVE_HUM * np.pad(np.less(CENTRES, 1000), (0, BAND_LANES - BANDS)), 2 / 3
 
 
 class Activity(Struct):
     speech: bool
-    """This frame stands out from the recent floor, and is not far below the recent peak."""
+    """This frame stands out from the recent floor, and is not far below the recent peak or is a soft voice."""
     may_be_speech: bool
     """It is speech, or as loud as speech in a stream too young to have shown its floor."""
     active: bool
@@ -76,7 +78,10 @@ class Activity(Struct):
         floors, peaks = _extremes(self.for_floor, _FLOOR_FRAMES, False), _extremes(self.for_peak, _PEAK_FRAMES, True)
         dip = smallest(_extremes(self.for_dip, _DIP_FRAMES, False))
         is_loud = not count(peaks >= _UNDER_PEAK * level)
-        self.speech = is_loud and count(_OVER_FLOOR * floors < level) > 0
+        if is_loud:
+            self.speech = count(_OVER_FLOOR * floors < level) > 0
+        else:
+            self.speech = self._is_soft_voice(frame, level, floors, peaks)
         is_young = index < _FLOOR_FRAMES // 2
         self.may_be_speech = self.speech or (is_young and is_loud and _UNDER_PEAK * level > self.known_peak)
 
@@ -96,10 +101,25 @@ class Activity(Struct):
         self.for_floor[index % _FLOOR_FRAMES] = level if self.since_silence >= FRAME // HOP else np.inf
         self.for_peak[index % _PEAK_FRAMES] = self.for_dip[index % _DIP_FRAMES] = level
 
+    @compiled
+    def _is_soft_voice(self, frame: Frame, level: float, floors: Vector, peaks: Vector) -> bool:
+        """Tell a quieter talker, or the words after a slam, from the room, from a word's echo and from a breath."""
+        return (
+            count(_SOFT_OVER_FLOOR * floors < level) > 0
+            and not count(peaks >= _SOFT_UNDER_PEAK * level)
+            and not count(_extremes(self.for_dip, _DIP_FRAMES, True) >= _UNDER_PEAK * level)
+            and _voice(frame.bands) > _VOICED_SHARE * level
+        )
+
 
 @unrolled
 def _level(bands: Floats) -> Any:
     return total(load(bands, 0, BAND_LANES) * _ABOVE_HUM)
+
+
+@unrolled
+def _voice(bands: Floats) -> Any:
+    return total(load(bands, 0, BAND_LANES) * _VOICE)
 
 
 @unrolled
