@@ -7,7 +7,7 @@ from typing import Any, cast
 from streamndr import catalogue
 from streamndr.live.alarms import Alarm
 from streamndr.options import Options, checked_number, resolve
-from streamndr.report.limits import Limit, breaches
+from streamndr.report.limits import NO_SPEECH, Limit, breaches
 from streamndr.report.text import plural
 from streamndr.scores import Scores
 
@@ -43,6 +43,6 @@ def failures(limits: Sequence[Limit], alarms: Sequence[Alarm], summary: Scores) 
         return []
     reasons = [f"{plural(len(alarms), 'alarm')} {'was' if len(alarms) == 1 else 'were'} raised."] if alarms else []
     if not any(part.seconds for part in summary.channels.values() or [summary]):
-        return reasons or ["No speech was judged, so the limits were not met."]
+        return reasons or [NO_SPEECH]
     alarmed = {alarm.limit for alarm in alarms}
     return reasons + breaches([limit for limit in limits if limit not in alarmed], summary)

@@ -8,6 +8,7 @@ from streamndr.scores import Scores
 
 HOLD_SECONDS = 0.7
 """How long speech must break a limit to raise an alarm. It is longer than the false dips at the edges of a pause."""
+NO_SPEECH = "No speech was judged, so the limits were not met."
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Limit:
 
 def breaches(limits: Iterable[Limit], scores: Scores) -> list[str]:
     """Return a sentence for each limit that a summary breaks. A limit applies to each channel."""
+    limits = list(limits)
+    if limits and math.isnan(scores.judged):
+        return [NO_SPEECH]
     parts = {f"In channel {number + 1}, ": part.as_dict() for number, part in scores.channels.items()}
     return [
         where + _breach(limit, values[limit.name])
