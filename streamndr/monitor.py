@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from streamndr.audio.samples import as_signal, mono
 from streamndr.dsp.bands import BANDS, CENTRES
 from streamndr.dsp.frame import HOP_SECONDS
+from streamndr.dsp.volume import Volume
 from streamndr.kernel import codes
 from streamndr.kernel.assembly import assemble, lay_out, reading_dtype
 from streamndr.kernel.engine import TAG
@@ -104,6 +105,14 @@ class Monitor:
         """The gain in use, whether it was given or found."""
         return self._engine.frame.gain_db()
 
+    def withhold_gain(self, is_withheld: bool) -> None:
+        """Stop undoing the volume setting that is found, or go back to it. A gain that was given stays."""
+        for plugin in self._blueprint.root.steering:
+            if isinstance(plugin, Volume):
+                volume = self._blueprint.view(self.state, plugin)
+                volume.is_live = not is_withheld
+                self._engine.frame.gain = 1.0 if is_withheld else 10 ** (volume.gain_db / 20)
+
     def allocate(self, block_size: int) -> Readings:
         """Return room for the readings of any `realtime.push` of up to `block_size` samples a stream."""
         if block_size < 0:
@@ -126,6 +135,8 @@ class Monitor:
     def _push_with_care(self, code: int, clean: ArrayLike, processed: ArrayLike) -> Readings:
         """Put right what made the kernel refuse a push, and try again."""
         if code == codes.BAD_BLOCK:
+            if type(clean) is type(processed) is np.ndarray and not (clean.flags.forc and processed.flags.forc):
+                return self.push(clean.copy(), processed.copy())  # The columns of a stereo block, most often.
             clean = mono(as_signal(clean, "clean"), None, "clean")
             return self.push(clean, mono(as_signal(processed, "processed"), None, "processed"))
         if code != codes.NO_ROOM:

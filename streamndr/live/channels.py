@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamndr.audio.balance import faint_channels
 from streamndr.audio.blocks import Block, Samples
 from streamndr.audio.samples import SILENT_CHANNEL, mono
 from streamndr.live.alarms import Alarms
@@ -39,7 +40,9 @@ class Channels:
             for number in source.channels
         }
         self.first = next(iter(self.each.values()))
-        self._energies = dict.fromkeys(self.each, 0.0)
+        self._energies, self._outputs = dict.fromkeys(self.each, 0.0), dict.fromkeys(self.each, 0.0)
+        """Each channel's energy so far, in clean and in processed."""
+        self._faint: set[int] = set()
         self._active_hops = dict.fromkeys(self.each, 0)
         self._speaks_from = dict.fromkeys(self.each, math.inf)
         self._reached = dict.fromkeys(self.each, -1.0)
@@ -55,6 +58,8 @@ class Channels:
         if len(parts) > 1:
             for number, part in parts.items():
                 self._energies[number] += _energy(part.clean)
+                self._outputs[number] += _energy(part.processed)
+            self._keep_balance()
         return self._merge({number: self.each[number].push(part) for number, part in parts.items()}, is_last=False)
 
     def finish(self, *, trim: bool) -> Scored:
@@ -86,6 +91,13 @@ class Channels:
         for field in (bands.dtype.names or ()) if others else ():
             bands[field] = np.mean([each[field] for each in (bands, *others)], axis=0)
         return bands
+
+    def _keep_balance(self) -> None:
+        """Withhold its gain from a channel for as long as it is far fainter than another."""
+        faint = faint_channels({n: (self._energies[n], self._outputs[n]) for n in self.each if not self._is_silent(n)})
+        for number in faint | self._faint:
+            self.each[number].monitor.withhold_gain(number in faint)
+        self._faint = faint
 
     def _is_silent(self, number: int) -> bool:
         return self._energies[number] < SILENT_CHANNEL * max(self._energies.values())

@@ -1,18 +1,22 @@
 """Splits a pair of signals into the channels that are scored apart, and averages their readings."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from tempfile import TemporaryFile
 
 import numpy as np
 
+from streamndr.audio.balance import faint_channels
 from streamndr.audio.samples import SILENT_CHANNEL, channel_pairs, mono
 from streamndr.offline.passes import Thinning
 from streamndr.offline.signals import Signal, SignalPair
+from streamndr.options import Settings
 from streamndr.readings import Readings, joined, mean_by_hop, nearest_hops
 
-Follow = Callable[[SignalPair, Thinning | None], Readings]
+Channel = tuple[SignalPair, Settings]
+Follow = Callable[[Channel, Thinning | None], Readings]
 
 _HOPS_AT_ONCE = 2048
 
@@ -30,7 +34,18 @@ def split(pair: SignalPair) -> dict[int, SignalPair]:
     }
 
 
-def trace_channels(pairs: Sequence[SignalPair], follow: Follow, thin: Thinning | None) -> Readings:
+def split_with_settings(pair: SignalPair, settings: Settings) -> dict[int, Channel]:
+    """Return `split`, and how to score each channel."""
+    pairs, faint = split(pair), set()
+    if len(pairs) > 1 and settings.finds_gain:
+        clean, processed = pair
+        inputs = _energies(clean, pairs) if clean.channels == processed.channels else dict.fromkeys(pairs, 1.0)
+        outputs = _energies(processed, pairs)
+        faint = faint_channels({number: (inputs[number], outputs[number]) for number in pairs})
+    return {n: (one, replace(settings, finds_gain=False) if n in faint else settings) for n, one in pairs.items()}
+
+
+def trace_channels(pairs: Sequence[Channel], follow: Follow, thin: Thinning | None) -> Readings:
     """Return the mean of the readings that `follow` gives for each pair."""
     if len(pairs) == 1:
         return follow(pairs[0], thin)
@@ -50,16 +65,21 @@ def _pick(signal: Signal, channel: int | None) -> Signal:
 
 
 def _silent_channels(signal: Signal) -> set[int]:
-    energies = np.zeros(signal.channels)
+    energies = _energies(signal, range(signal.channels))
+    least = SILENT_CHANNEL * max(energies.values())
+    return {channel for channel, energy in energies.items() if energy < least < math.inf}
+
+
+def _energies(signal: Signal, channels: Iterable[int]) -> dict[int, float]:
+    energies = dict.fromkeys(channels, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):  # Bad samples are refused when their channel is scored.
         for block in signal.read():
-            for channel in range(signal.channels):
-                energies[channel] += np.square(mono(block, channel, signal.name), dtype=float).sum()
-    least = SILENT_CHANNEL * energies.max()
-    return {channel for channel, energy in enumerate(energies) if energy < least < math.inf}
+            for channel in energies:
+                energies[channel] += float(np.square(mono(block, channel, signal.name), dtype=float).sum())
+    return energies
 
 
-def _kept_on_disk(follow: Follow, pair: SignalPair) -> Readings:
+def _kept_on_disk(follow: Follow, pair: Channel) -> Readings:
     """Only the mean can be thinned, and until then hours of each channel's readings must wait somewhere."""
     with TemporaryFile() as file:
 

@@ -1,5 +1,6 @@
 """Whole signals: `score`, `trace` and `stoi`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -15,7 +16,7 @@ from streamndr.kernel.summary import describe
 from streamndr.measures.family import Setup
 from streamndr.measures.ndr import Ndr
 from streamndr.measures.results import SLOTS, Results
-from streamndr.offline.channels import split, trace_channels
+from streamndr.offline.channels import Channel, split, split_with_settings, trace_channels
 from streamndr.offline.pair_scorer import PairScorer
 from streamndr.offline.passes import Thinning
 from streamndr.offline.signals import SignalLike, SignalPair, open_pair
@@ -52,11 +53,12 @@ def score(
 
 def score_pair(pair: SignalPair, settings: Settings, *, trim: bool, speech_only: bool) -> Scores:
     channels = {}
-    for number, one in split(pair).items():
-        scorer = PairScorer(one, settings, trim=trim)
+    for number, (one, its_settings) in split_with_settings(pair, settings).items():
+        scorer = PairScorer(one, its_settings, trim=trim)
         values = scorer.summaries(speech_only=speech_only)
         channels[number] = describe(scorer.main.engine, values, settings.model, speech_only=speech_only)
-    return mean_of_channels(channels)
+    speaking = {number: scores for number, scores in channels.items() if not math.isnan(scores.judged)}
+    return mean_of_channels(speaking or channels)
 
 
 def trace(
@@ -81,10 +83,10 @@ def trace(
     pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
     settings = _as_recorded(settings, options, pair)
 
-    def follow(one: SignalPair, thin: Thinning | None) -> Readings:
-        return joined(PairScorer(one, settings, trim=trim, dtype=dtype, thin=thin).main.readings)
+    def follow(channel: Channel, thin: Thinning | None) -> Readings:
+        return joined(PairScorer(*channel, trim=trim, dtype=dtype, thin=thin).main.readings)
 
-    return trace_channels(list(split(pair).values()), follow, thin)
+    return trace_channels(list(split_with_settings(pair, settings).values()), follow, thin)
 
 
 def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> float:
@@ -123,8 +125,8 @@ def score_with_ndr_grid(
     grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
     pair, channels, values = open_pair(clean, processed, sample_rate, channel, trim=trim), {}, []
     settings = _as_recorded(settings, options, pair)
-    for number, one in split(pair).items():
-        scorer = PairScorer(one, settings, trim=trim, extend=grid)
+    for number, channel_of_pair in split_with_settings(pair, settings).items():
+        scorer = PairScorer(*channel_of_pair, trim=trim, extend=grid)
         points = scorer.main.blueprint.root.measures[-len(k_grid) * len(snr_u_grid) :]
         values.append([scorer.main.view(point).results.summary(SLOTS["ndr"]) for point in points])
         channels[number] = describe(scorer.main.engine, scorer.summaries(), settings.model, speech_only=False)
