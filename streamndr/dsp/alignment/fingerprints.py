@@ -68,6 +68,13 @@ class Fingerprints(Struct):
             self.content[slot] = SPEECH if self.strong_bits[slot] > _TONE_BITS else NOTHING
 
     @compiled
+    def forget_room_tone(self, now: int) -> None:
+        """A stream's first sound may be speech, until a frame shows it to be far too faint."""
+        for earlier in range(now):
+            if self.clean_energy[earlier] < LEAK * self.clean_energy[now]:
+                self.content[earlier] = NOTHING
+
+    @compiled
     def slot(self, index: int) -> int:
         return index & (len(self.strong_bits) - 1)
 

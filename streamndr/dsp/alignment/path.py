@@ -14,7 +14,7 @@ from streamndr.dsp.alignment.fingerprints import Fingerprints
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Doubles, Ints, Struct
 
-STEP_COST = 0.7
+STEP_COST = 0.45
 CHANCE = 0.06
 """More than unrelated frames earn, so that only a true match adds up."""
 
@@ -61,6 +61,7 @@ class LagPath(Struct):
     def stay(self, now: int, earned: float) -> None:
         """Add a frame without searching."""
         self.staying[self.prints.slot(now)] = self.staying_at(now - 1) + max(earned, 0.0)
+        self.lag, self.total = 0, self.staying_at(now)
 
     @compiled
     def begin(self, oldest: int, first: int) -> None:

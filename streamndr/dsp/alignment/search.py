@@ -19,6 +19,7 @@ _BEYOND_CHANCE = 4.0  # Unrelated speech hardly earns this much in a row.
 _TRANSPARENT = 0.6  # A chain that usually earns more lets the room tone through too.
 _LEAST_EXPECTED = 0.02
 _WEAK = 2.0  # A frame with this many times less energy than usual begins to count for less.
+_ABOVE_NOISE = 1.5
 _SERIOUS, _FEW_LAGS = 1.5, 2  # Until the doubt is so many usual rewards, only so many lags are searched.
 _MEMORY, _RECENT = 64, 192  # Frames: of the running means, and those that a mean match looks at.
 _LEAST_MATCH, _CONTRAST = 0.3, 2.5  # What a lag must reach without the waveforms, and by how much it must beat others.
@@ -41,6 +42,8 @@ class Search(Struct):
     processed_energy: float
     usual_reward: float
     """Running means over speech."""
+    noise_energy: float
+    """Processed's, in clean's pauses."""
     loudest_gain: float
     doubt: float
     """How far the rewards have fallen short of half the usual."""
@@ -49,7 +52,7 @@ class Search(Struct):
         self.frame, self.prints = frame, Fingerprints(reach + LOOK_BACK)
         self.path = LagPath(self.prints, reach)
         self.oldest = self.explained = self.candidate = self.speech_frames = self.last_speech = 0
-        self.backing = self.loudest_gain = self.clean_energy = self.processed_energy = 0.0
+        self.backing = self.noise_energy = self.loudest_gain = self.clean_energy = self.processed_energy = 0.0
         self.usual_reward, self.doubt = 0.3, MOST_DOUBT
 
     @compiled
@@ -63,6 +66,8 @@ class Search(Struct):
             self.last_speech = now
         if activity.speech:
             self.speech_frames += 1
+            if not has_locked and now < _RECENT:
+                prints.forget_room_tone(now)
             self.clean_energy += (frame.clean_energy - self.clean_energy) / _MEMORY
             self.processed_energy += (frame.processed_energy + 1e-60 - self.processed_energy) / _MEMORY
         earned = 0.0
@@ -70,7 +75,12 @@ class Search(Struct):
             prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
         elif activity.speech or has_room_tone:
             earned = self._weigh(activity.speech)
-        if self.doubt:  # Noise raises a little doubt all the time, which must not cost a search of every lag.
+        has_sound = activity.may_be_speech or has_room_tone
+        if not has_sound:  # Speech that comes late stands out from the noise in clean's pause.
+            has_sound = frame.processed_energy > _ABOVE_NOISE * self.noise_energy
+            self.noise_energy += (frame.processed_energy - self.noise_energy) / (4 * _MEMORY if has_sound else 8)
+        # Noise raises a little doubt all the time, which must not cost a search of every lag.
+        if self.doubt and (has_sound or (self.is_in_earnest() and now - self.last_speech < _MEMORY // 2)):
             self.path.step(now, self.path.reach if self.is_in_earnest() else _FEW_LAGS)
         else:
             self.path.stay(now, earned)
