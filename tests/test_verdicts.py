@@ -73,6 +73,20 @@ def test_an_ear_that_is_only_later_gets_its_gain(tmp_path):
     assert session.summary().channels[1].gain_db == pytest.approx(20, abs=0.2)
 
 
+def test_an_agc_that_backs_off_for_a_louder_talker_loses_nothing():
+    level_db = np.interp(np.arange(20 * RATE) / RATE, [4, 12], [-20, 0])
+    speech, monitor = signals.speech(20), streamndr.Monitor(RATE)
+    readings = monitor.push(speech * 10 ** (level_db / 20), speech)
+    assert readings["ndr"][readings["time"] > 14].min() == 1
+    assert monitor.gain_db == pytest.approx(0, abs=6)
+
+
+def test_a_boosted_chain_that_falls_is_still_a_loss():
+    speech, monitor = signals.speech(20), streamndr.Monitor(RATE)
+    monitor.push(speech, speech * np.where(np.arange(len(speech)) < 5 * RATE, 10, 1))
+    assert monitor.gain_db == pytest.approx(-20, abs=0.1)
+
+
 def test_a_channel_with_only_room_noise_is_left_out():
     speech = signals.speech(4)
     room = signals.noise(len(speech), level_db=-60)

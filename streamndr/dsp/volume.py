@@ -17,6 +17,7 @@ _LOWEST_DB, _HIGHEST_DB, _STEPS = -45, 45, 10  # The histogram, and its steps in
 _TOLERANCE_DB = 2.0
 _ONE_GAIN_DB = 3.0
 _FAINTEST_DB = -40.0
+_LOUDER_TALKER_DB = 6.0  # One talker varies by less.
 _LOOKS, _FIRST_LOOKS = 94, 16
 """The frames that are judged together, which span 1.5 s of speech, and those for a first guess."""
 
@@ -74,7 +75,10 @@ class Ratios(Struct):
 
 
 class Volume(Plugin):
-    """The gain follows the first 1.5 s of aligned speech. Then it can only go down, so a later fall is a loss."""
+    """The gain follows the first 1.5 s of aligned speech. Then it can only go down, so a later fall is a loss.
+
+    The exception is an AGC, whose boost shrinks when clean grows louder. That much is given back, up to 0 dB.
+    """
 
     walk: Walk
     activity: Activity
@@ -87,13 +91,15 @@ class Volume(Plugin):
     looks: int
     recent_since: int
     gain_db: float
+    clean_db: float
+    """The level of clean that the gain is right for."""
 
     def __init__(self, walk: Walk, activity: Activity, *, is_live: bool) -> None:
         super().__init__()
         self.walk, self.activity, self.is_live = walk, activity, is_live
         self.recent, self.overall, self.slots = Ratios(), Ratios(), np.zeros(BAND_LANES, np.float32)
         self.next_hop = self.looks = self.recent_since = 0
-        self.gain_db = 0.0
+        self.gain_db = self.clean_db = 0.0
 
     @compiled
     def step(self) -> None:
@@ -122,9 +128,16 @@ class Volume(Plugin):
     @compiled
     def _look_back(self) -> None:
         gain_db, median, has_one_gain = self.recent.find_gain()
+        clean_db = 10 * math.log10(self.recent.moments[1] / self.recent.moments[0] + 1e-60)
         if self.looks > _LOOKS:
             is_boosted = median + self.gain_db > _TOLERANCE_DB and has_one_gain
             gain_db = min(gain_db, self.gain_db) if is_boosted else self.gain_db
+            if clean_db > self.clean_db + _LOUDER_TALKER_DB and median + self.gain_db < -_TOLERANCE_DB:
+                gain_db = max(gain_db, min(-median, self.gain_db + clean_db - self.clean_db, 0.0))
+        if self.looks <= _LOOKS or gain_db < self.gain_db:
+            self.clean_db = clean_db
+        elif gain_db > self.gain_db:
+            self.clean_db += gain_db - self.gain_db
         # A first guess that has hardly moved is not worth scoring the frames again for.
         if abs(gain_db - self.gain_db) > (1.0 if self.looks < _LOOKS else 0.0):
             self.gain_db = gain_db
