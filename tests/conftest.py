@@ -27,10 +27,16 @@ def shared():
     return folder
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers(config):
-    """Only the whole suite is spread over the cores. For a few files, workers would cost more than they save."""
-    return 0 if config.option.file_or_dir else None
+    """Only the whole suite is spread over the cores. For a few files, workers would cost more than they save.
+
+    There is one more worker than cores, because the tests of sound devices mostly wait for audio to play.
+    """
+    cores = yield
+    if config.option.file_or_dir:
+        return 0
+    return cores if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else cores + 1
 
 
 def pytest_runtest_setup(item):

@@ -165,15 +165,17 @@ def test_a_numba_that_has_lost_a_flag_is_refused():
         internals.compile_into(internals.Library("nothing"), lambda: None, (), None, no_such_flag=True)
 
 
-def test_a_damaged_cache_is_replaced(install):
-    install.run()
-    (path,) = install.cached()
+def test_a_damaged_file_is_passed_over_and_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    cache_entry().write(code := bytes(range(200)))
+    (path,) = tmp_path.rglob("*.kernel")
     good = path.read_bytes()
-    middle = len(good) // 2
-    for damaged in b"", good[:middle], good[:middle] + bytes([good[middle] ^ 1]) + good[middle + 1 :]:
+    flipped = (good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :] for at in (0, len(good) // 2, len(good) - 1))
+    for damaged in b"", good[: len(good) // 2], *flipped:
         path.write_bytes(damaged)
-        assert install.run() == (41, True)
-    assert install.run() == (41, False)
+        assert cache_entry().read() is None
+        cache_entry().write(code)
+        assert cache_entry().read() == code
 
 
 @pytest.mark.posix  # Windows tells where the user's cache is, and no variable can move it.

@@ -167,7 +167,8 @@ def test_two_devices_hold_a_stream_each(playing):
     )
     words = ("watch", "--device", "one", "--device", "two", "--rate", loopback.RATE, "--duration", 5)
     with helper(playing, loopback.ATTENUATOR), launched(script=script, variables=playing.variables) as python:
-        status, rows, _ = run(playing, *words, "--channels", "2,1", "--min", "c_short=0.9")
+        # The damaged speech reads from 0.80 to 0.94, depending on where the loop has got to.
+        status, rows, _ = run(playing, *words, "--channels", "2,1", "--min", "c_short=0.97")
         _, [[passed, c_short, delay]], _ = ending(python)
     assert (passed, c_short) == (True, pytest.approx(1, abs=0.02))
     assert rows[-1]["locked"]
