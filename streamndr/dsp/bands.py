@@ -6,11 +6,10 @@ import numpy as np
 
 from streamndr.dsp.fft import ROW
 from streamndr.native.structs import Doubles
-from streamndr.native.tracing import unrolled
+from streamndr.native.tracing import convert, unrolled
 from streamndr.native.vectors import (
     LANES,
     Vector,
-    count,
     defined,
     even_quads,
     floats,
@@ -52,9 +51,10 @@ def critical_bands(bins: int) -> Doubles:
 
 def band_sums(rows: Sequence[Vector], filters: Doubles) -> tuple[Vector, Vector]:
     """Sum rows of two spectra through up to 32 filters. Only a filter's nonzero rows cost anything."""
-    sums = [_weighted_sum(rows, weights.reshape(-1, ROW)) for weights in filters]
-    sums += [floats(0, LANES)] * (-len(sums) % LANES)
-    sums = folded(sums, times=3)  # Each quad now has four bands of one signal, and the signals alternate.
+    padded, sums = np.pad(filters, ((0, -len(filters) % LANES), (0, 0))), []
+    for four in np.split(padded, len(padded) // 4):  # Four at a time, so that few sums are in registers at once.
+        sums += folded([_weighted_sum(rows, weights.reshape(-1, ROW)) for weights in four], times=2)
+    sums = folded(sums, times=1, after=2)  # Each quad now has four bands of one signal, and the signals alternate.
     first, second = (
         [pick(a, b, even_quads(LANES) + side) for a, b in zip(sums[::2], sums[1::2], strict=True)] for side in (0, 4)
     )
@@ -62,6 +62,8 @@ def band_sums(rows: Sequence[Vector], filters: Doubles) -> tuple[Vector, Vector]
 
 
 def _weighted_sum(rows: Sequence[Vector], weights: Doubles) -> Vector:
+    if not weights.any():
+        return floats(0, LANES)
     first, *others = map(int, np.flatnonzero(weights.any(axis=1)))
     result: Vector = rows[first] * np.tile(weights[first], 2)
     for index in others:
@@ -72,8 +74,8 @@ def _weighted_sum(rows: Sequence[Vector], weights: Doubles) -> Vector:
 @unrolled
 def mean_over_bands(values: Vector) -> float:
     """Return the mean of the bands that are defined, or NaN if none is."""
-    counted = defined(values) & IS_BAND
-    mean: float = total(where(counted, values, 0)) / count(counted)
+    counted = defined(where(IS_BAND, values, np.nan))
+    mean: float = total(where(counted, values, 0)) / total(where(counted, convert(1, values.kind), 0))
     return mean
 
 

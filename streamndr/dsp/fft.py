@@ -14,7 +14,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from streamndr.native.compiler import compiled
+from streamndr.native.compiler import outlined
 from streamndr.native.structs import Doubles, Floats, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, load, multiply_add, pick, store, transposed
@@ -23,6 +23,8 @@ SHORT_FRAME, LONG_FRAME = 256, 512
 ROW = LANES // 2
 _STRIDE = 2 * LANES
 _LANE = np.arange(REGISTER_LANES)
+_COLUMNS = np.array([0, 1, 4, 5, 2, 3, 6, 7])
+"""The order of a row's samples until it is transposed. AVX2 parts even from odd ones that way in half the shuffles."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class Complex:
         return Complex(
             multiply_add(self.real, other.real, -(self.imag * other.imag)),
             multiply_add(self.real, other.imag, self.imag * other.real),
+        )
+
+    def plus_product(self, a: "Complex", b: Any) -> "Complex":
+        return Complex(
+            multiply_add(a.real, b.real, multiply_add(-a.imag, b.imag, self.real)),
+            multiply_add(a.real, b.imag, multiply_add(a.imag, b.real, self.imag)),
         )
 
     def conjugate(self) -> "Complex":
@@ -86,11 +94,11 @@ class Fft(Struct):
         self.window = np.pad(window / 2, (0, self.reads - len(window))).astype(np.float32)
         row, column = np.arange(rows)[:, None], np.arange(LANES) % ROW
         self.first_turns = _as_rows(_turn((row // 4) * (row % 4) / rows + 0 * column))
-        self.second_turns = _as_rows(_turn(row * column / (size // 2)))
+        self.second_turns = _as_rows(_turn(row * _COLUMNS[column] / (size // 2)))
         self.last_turns = _as_rows(-1j * _turn((ROW * row + column) / size))
         self.scratch, self.spectra = (np.zeros(_STRIDE * rows, np.float32) for _ in range(2))
 
-    @compiled
+    @outlined
     def transform(self, first: Floats, first_at: int, second: Floats, second_at: int) -> None:
         """Fill `spectra` from the samples at a place in each signal."""
         rows, window, turns, scratch, spectra = self.rows, self.window, self.first_turns, self.scratch, self.spectra
@@ -110,8 +118,8 @@ class Fft(Struct):
                 _finish_down(scratch, part, rows // 4, self.second_turns, spectra, side)
             for square in range(rows // ROW):
                 _along(spectra, square, rows // ROW, scratch, side)
-            for row in range(rows):
-                _untangle(scratch, row, (rows - 1 - row, -row & (rows - 1)), self.last_turns, spectra, side)
+            for square in range(rows // ROW):
+                _untangle(scratch, ROW * square, rows, self.last_turns, spectra, side)
 
 
 @unrolled
@@ -119,10 +127,10 @@ def _begin_down(
     signals: Any, window: Floats, length: int, part: int, size: int, turns: Floats, target: Floats, side: int
 ) -> None:
     """Window every fourth row of samples from `part` on, and transform those."""
-    inputs = []
+    inputs, evens = [], 2 * (_LANE // ROW * ROW + _COLUMNS[_LANE % ROW])
     for at in (LANES * part + step for step in range(0, length, 4 * LANES)):
         first, second = (load(samples, start + at, LANES) * load(window, at, LANES) for samples, start in signals)
-        inputs.append(Complex(pick(first, second, 2 * _LANE), pick(first, second, 2 * _LANE + 1)))
+        inputs.append(Complex(pick(first, second, evens), pick(first, second, evens + 1)))
     for k, values in enumerate(_dft(inputs, size)):
         store_row(target, 4 * k + part, values * _load(turns, 4 * k + part, 0) if k else values, side)
 
@@ -136,19 +144,21 @@ def _finish_down(source: Floats, part: int, parts: int, turns: Floats, target: F
 @unrolled
 def _along(source: Floats, square: int, squares: int, target: Floats, side: int) -> None:
     rows = [_load(source, ROW * square + step, side) for step in range(ROW)]
-    columns = map(Complex, transposed([row.real for row in rows]), transposed([row.imag for row in rows]))
-    for k, values in enumerate(_dft(list(columns), ROW)):
+    columns = [*map(Complex, transposed([row.real for row in rows]), transposed([row.imag for row in rows]))]
+    for k, values in enumerate(_dft([columns[at] for at in np.argsort(_COLUMNS)], ROW)):
         store_row(target, square + squares * k, values, side)
 
 
 @unrolled
-def _untangle(source: Floats, row: int, opposite: tuple[int, int], turns: Floats, target: Floats, side: int) -> None:
-    """Get the real signal's bins from the complex one's, and from those as far from its other end."""
+def _untangle(source: Floats, first: int, rows: int, turns: Floats, target: Floats, side: int) -> None:
+    """Get 8 rows of the real signal's bins from the complex one's, and from those as far from its other end."""
     column = _LANE % ROW
     backwards = _LANE - column + np.where(column, ROW - column, REGISTER_LANES)
-    values = _load(source, row, side)
-    mirrored = _load(source, opposite[0], side).pick(_load(source, opposite[1], side), backwards).conjugate()
-    store_row(target, row, values + mirrored + (values - mirrored) * _load(turns, row, 0), side)
+    beyond = _load(source, (rows - first) & (rows - 1), side)
+    for row in (first + step for step in range(ROW)):
+        values, opposite = _load(source, row, side), _load(source, rows - 1 - row, side)
+        mirrored, beyond = opposite.pick(beyond, backwards).conjugate(), opposite
+        store_row(target, row, (values + mirrored).plus_product(values - mirrored, _load(turns, row, 0)), side)
 
 
 def _dft(rows: Sequence[Complex], size: int) -> list[Complex]:
@@ -156,9 +166,22 @@ def _dft(rows: Sequence[Complex], size: int) -> list[Complex]:
     if len(rows) == 1:
         return [rows[0]] * size
     even, odd = _dft(rows[::2], size // 2), _dft(rows[1::2], size // 2)
-    for k, row in enumerate(odd):
-        odd[k] = Complex(row.imag, -row.real) if 4 * k == size else row * _turn(k / size) if k else row
-    return [*map(Complex.__add__, even, odd), *map(Complex.__sub__, even, odd)]
+    sums, differences = zip(*(_butterfly(even[k], odd[k], k / size) for k in range(size // 2)), strict=True)
+    return [*sums, *differences]
+
+
+def _butterfly(even: Complex, odd: Complex, fraction: float) -> tuple[Complex, Complex]:
+    """Turn `odd` by a fraction of a circle, and return `even` plus and minus that."""
+    if fraction in (0, 1 / 4):
+        turned = Complex(odd.imag, -odd.real) if fraction else odd
+        return even + turned, even - turned
+    # With the cosine taken out as a factor, it is six multiply-adds where there would be eight instructions.
+    cosine, tangent = _turn(fraction).real, _turn(fraction).imag / _turn(fraction).real
+    real, imag = multiply_add(-odd.imag, tangent, odd.real), multiply_add(odd.real, tangent, odd.imag)
+    return (
+        Complex(multiply_add(real, cosine, even.real), multiply_add(imag, cosine, even.imag)),
+        Complex(multiply_add(-real, cosine, even.real), multiply_add(-imag, cosine, even.imag)),
+    )
 
 
 def _load(rows: Floats, row: int, side: int) -> Complex:

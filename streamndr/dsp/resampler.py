@@ -7,7 +7,7 @@ from streamndr.dsp.polyphase import GROUP, Conversion, Polyphase
 from streamndr.dsp.ring import Ring
 from streamndr.dsp.stream import Stream
 from streamndr.dsp.timeline import Timeline
-from streamndr.native.compiler import compiled
+from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, floats, halves, load, multiply_add, totals
@@ -82,7 +82,7 @@ class Resampler(Struct):
         return min(clean, max(self.processed.final_length(), clean - int(self.timeline.excused_at_end() * self.rate)))
 
 
-@compiled
+@outlined
 def _resample(first: Channel, second: Channel, output: int, groups: int) -> None:
     filter, first_ring, second_ring = first.filter, first.stream.ring, second.stream.ring
     if filter.up == filter.down:

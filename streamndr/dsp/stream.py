@@ -3,11 +3,11 @@
 from typing import Any, Final, NamedTuple
 
 from streamndr.dsp.ring import Ring
-from streamndr.native.compiler import compiled
+from streamndr.native.compiler import compiled, outlined
 from streamndr.native.foreign import FLOAT32, FLOAT64, doubles_at, floats_at, shorts_at
 from streamndr.native.structs import Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, absolute, as_float, count, floats, load, prefetch, store, where
+from streamndr.native.vectors import LANES, Vector, absolute, as_float, count, floats, load, prefetch, store, where
 
 LARGEST_SAMPLE = 1e10
 _SMALLEST_SAMPLE = 1e-17  # The squares of smaller ones are denormal, which is slow.
@@ -41,7 +41,7 @@ class Stream(Struct):
     """Added to every read position. The two streams' difference in it is the delay."""
     bad_samples: int
     first_bad: int
-    """Within 16 samples, the position of the first bad one."""
+    """The position of the first bad one."""
 
     def __init__(self, rate: int, ring: Ring, gain: float) -> None:
         self.ring, self.rate, self.gain = ring, rate, gain
@@ -51,6 +51,10 @@ class Stream(Struct):
     @compiled
     def take(self, block: CallerSamples, taken: int, until: int) -> int:
         """Go on through a block, of which `taken` samples are in, up to position `until`. Return the new `taken`."""
+        return self._take(block, taken, until) if self.written < until else taken
+
+    @outlined
+    def _take(self, block: CallerSamples, taken: int, until: int) -> int:
         ring = self.ring
         while taken < block.length and self.written < until:
             length = min(block.length - taken, READ_AHEAD, ring.capacity - ring.index(self.written))
@@ -82,28 +86,26 @@ class Stream(Struct):
     def _append(self, samples: Any, gain: float) -> None:
         ring, length = self.ring, len(samples)
         stored, first, whole = ring.samples, ring.index(self.written), length - length % LANES
+        bad_lanes = floats(0, LANES)
         for at in range(0, whole, LANES):
             prefetch(samples, at + 2 * READ_AHEAD)
             prefetch(samples, at + 2 * READ_AHEAD + LANES // 2)
-            self._note(_copy_checked(samples, at, stored, first + at, gain, LANES), at)
-        for at in range(whole, length):
-            self._note(_copy_checked(samples, at, stored, first + at, gain, 1), at)
+            bad_lanes += _copy_checked(samples, at, stored, first + at, gain, LANES)
+        # Bad samples are rare, so it pays to go over the block again to find them.
+        for at in range(0 if count(bad_lanes > 0) else whole, length):
+            if count(_copy_checked(samples, at, stored, first + at, gain, 1) > 0):
+                if not self.bad_samples:
+                    self.first_bad = self.written + at
+                self.bad_samples += 1
         for at in range(first, min(first + length, ring.margin)):
             store(stored, at + ring.capacity, load(stored, at, 1))
         self.written += length
 
-    @compiled
-    def _note(self, bad_samples: int, at: int) -> None:
-        if bad_samples:
-            if not self.bad_samples:
-                self.first_bad = self.written + at
-            self.bad_samples += bad_samples
-
 
 @unrolled
-def _copy_checked(source: Any, start: int, target: Any, to: int, gain: float, lanes: int) -> Any:
-    """Copy with NaN, infinite and absurd samples as zero, and return how many those were."""
+def _copy_checked(source: Any, start: int, target: Any, to: int, gain: float, lanes: int) -> Vector:
+    """Copy with NaN, infinite and absurd samples as zero, and return 1 in their lanes and 0 in the others."""
     samples = as_float(load(source, start, lanes))
     good, scaled = absolute(samples) <= LARGEST_SAMPLE, samples * gain
     store(target, to, where(good & (absolute(scaled) >= _SMALLEST_SAMPLE), scaled, 0))
-    return lanes - count(good)
+    return where(good, 0, floats(1, lanes))

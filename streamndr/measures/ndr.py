@@ -1,12 +1,23 @@
 """The negative distortion ratio: how much speech was removed (Eq. 6 to 9)."""
 
-from streamndr.dsp.bands import BAND_LANES, mean_over_bands
+from streamndr.dsp.bands import BAND_LANES, BANDS
 from streamndr.dsp.window import WindowSums
 from streamndr.measures.family import Family, Setup
 from streamndr.measures.results import SLOTS, Q
 from streamndr.native.compiler import compiled
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import Vector, as_double, as_float, log10, minimum, store, where
+from streamndr.native.vectors import (
+    REGISTER_LANES,
+    Vector,
+    as_double,
+    as_float,
+    load,
+    log10,
+    minimum,
+    store,
+    total,
+    where,
+)
 
 _NDR = SLOTS["ndr"]
 
@@ -31,9 +42,11 @@ class Ndr(Family):
 
     @compiled
     def step(self) -> None:
-        clean, processed = self.frame.band_values()
-        self.window.advance(self.frame.age)
-        sums = self.window.add(0, clean), self.window.add(BAND_LANES, processed * self.frame.gain)
-        quality = band_quality(*sums, self.snr_u_db)
-        store(self.results.values, Q, quality)
-        self.results.report_window(_NDR, mean_over_bands(quality), self.window.is_full())
+        bands, window, values = self.frame.bands, self.window, self.results.values
+        window.advance(self.frame.age)
+        for band in range(0, BANDS, REGISTER_LANES):
+            clean = as_double(load(bands, band, REGISTER_LANES))
+            processed = as_double(load(bands, BAND_LANES + band, REGISTER_LANES)) * self.frame.gain
+            sums = window.add(band, clean), window.add(BAND_LANES + band, processed)
+            store(values, Q + band, band_quality(*sums, self.snr_u_db))
+        self.results.report_window(_NDR, total(load(values, Q, BANDS)) / BANDS, window.is_full())

@@ -27,7 +27,8 @@ def compiled(function: Function) -> Function:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         fragment = _fragment(function, signature.args)
-        context.add_linking_libs([fragment.library])
+        is_ours = isinstance(context.active_code_library, Library)  # Or else the caller is an `@njit` function.
+        context.add_linking_libs([fragment.library if is_ours else fragment.library.with_callees])
         align_stack(builder.function)
         return context.call_internal(builder, fragment.fndesc, signature, values)
 

@@ -88,6 +88,11 @@ def _without_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        # Freezing spares them the next scan too. Unless the program freezes objects itself, they thaw as old ones.
+        stays_frozen = gc.get_freeze_count() > 0
+        gc.freeze()
+        if not stays_frozen:
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

@@ -1,7 +1,7 @@
 """Every name of Numba's that `numba.extending` does not export. A new release of Numba is met here."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from llvmlite import binding
@@ -38,6 +38,11 @@ class Library(JITCodeLibrary):  # type: ignore[misc]
         super().__init__(_codegen, name)
         self.enable_object_caching()
 
+    def finalize(self) -> None:
+        # A function is linked only if something already calls it, so callers go first.
+        self._linking_libraries: list[Any] = [*reversed(_callees_first(self._linking_libraries, {}))]
+        super().finalize()
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -51,13 +56,29 @@ class Library(JITCodeLibrary):  # type: ignore[misc]
 
 @_overriding
 class Fragment(Library):
-    """Code that is only ever linked into its callers. Numba would make machine code at every level of nesting."""
+    """Code that is only ever linked into an entry point. Numba would link and compile at every level of nesting."""
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    @cached_property
+    def with_callees(self) -> "Fragment":
+        """A copy that has all it calls. Numba's own libraries need that, as they link only what they call directly."""
+        whole = Fragment(self.name)
+        whole._final_module.link_in(self._final_module, preserve=True)
+        for library in reversed(_callees_first(self._linking_libraries, {})):
+            whole._final_module.link_in(library._get_module_for_linking(), preserve=True)
+        whole.finalize()
+        return whole
+
+
+def _callees_first(libraries: list[Any], found: dict[Any, None]) -> dict[Any, None]:
+    """Add to `found` the libraries and all that their fragments call, each after what it calls."""
+    for library in libraries:
+        if library not in found:
+            _callees_first(library._linking_libraries if isinstance(library, Fragment) else [], found)
+            found[library] = None
+    return found
 
 
 def compile_into(library: Library, function: Callable[..., Any], arguments: Any, result: Any, **flags: bool) -> Any:

@@ -12,7 +12,7 @@ from streamndr.native.entries import Code, load
 from streamndr.native.internals import cgutils
 from streamndr.native.mistakes import KernelError
 from streamndr.native.structs import Struct, StructType
-from streamndr.native.tracing import Traced, Vector, convert, site, unrolled
+from streamndr.native.tracing import Traced, Vector, array_part, convert, site, unrolled
 
 _STEP, _FINISH = 0, 1
 TABLE_SLOTS = 4096
@@ -78,8 +78,7 @@ def all_loaded(plugins: list[Plugin]) -> bool:
 
 @unrolled
 def _member(plugins: Any, distance: Any) -> Any:
-    context, builder = site.get()
-    start = context.make_array(plugins.kind)(context, builder, plugins.value).data
+    builder, start = site.get()[1], array_part(plugins, "data")
     return Traced(StructType(Plugin), builder.gep(builder.bitcast(start, cgutils.voidptr_t), [distance.value]))
 
 

@@ -102,11 +102,22 @@ register_model(StructType)(models.OpaqueModel)
 
 def array_at(context: Any, builder: Any, element: Any, address: Any, length: Any) -> Any:
     """Emit a one-dimensional array over memory that belongs to someone else."""
-    array = context.make_array(types.Array(element, 1, "C"))(context, builder)
-    size = length.type(element.bitwidth // 8)
-    array.data, array.nitems, array.itemsize = builder.bitcast(address, array.data.type), length, size
-    array.shape, array.strides = cgutils.pack_array(builder, [length]), cgutils.pack_array(builder, [size])
-    return array._getvalue()
+    model = context.data_model_manager[types.Array(element, 1, "C")]
+    array, size = model.get_value_type()(None), length.type(element.bitwidth // 8)
+    data = builder.bitcast(address, context.get_data_type(element).as_pointer())
+    for name, part in {"data": data, "nitems": length, "itemsize": size}.items():
+        array = builder.insert_value(array, part, model.get_field_position(name))
+    for name, part in {"shape": length, "strides": size}.items():
+        array = builder.insert_value(array, part, [model.get_field_position(name), 0])
+    return array
+
+
+def kept_apart(access: Any, region: str) -> Any:
+    """Tell LLVM that a load or store cannot overlap one in another region. A field then outlives a vector's store."""
+    add = access.module.add_metadata
+    kind = add([region, add(["streamndr"]), cgutils.intp_t(0)])
+    access.set_metadata("tbaa", add([kind, kind, cgutils.intp_t(0)]))
+    return access
 
 
 def _numba_type(field: Field) -> Any:
@@ -133,7 +144,7 @@ def _get(context: Any, builder: Any, owner: StructType, address: Any, name: str)
     field = fields(owner.struct)[name]
     kind = _numba_type(field)
     if field.annotation in _NUMBERS:
-        stored = builder.load(_pointer(builder, address, field.offset, context, kind))
+        stored = kept_apart(builder.load(_pointer(builder, address, field.offset, context, kind)), "fields")
         return context.data_model_manager[kind].from_data(builder, _fixed(stored) if field.is_final else stored)
 
     def layout_word(offset: int) -> Any:
@@ -158,7 +169,8 @@ def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> 
         raise KernelError(f"Compiled code can assign only to a field that is a number, which `{name}` is not.")
     kind = _NUMBERS[field.annotation]
     pointer = _pointer(builder, address, field.offset, context, kind)
-    context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)
+    stored = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
+    kept_apart(builder.store(stored, pointer), "fields")
 
 
 def _pointer(builder: Any, address: Any, offset: int, context: Any, kind: Any) -> Any:

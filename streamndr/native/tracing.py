@@ -107,6 +107,12 @@ def llvm_type(kind: Any) -> Any:
     return site.get()[0].get_value_type(kind)
 
 
+def array_part(array: Traced, name: str) -> Any:
+    """Return an array's "data" or "nitems". Numba's own way emits a dozen instructions, which slows compiling."""
+    context, emit = site.get()
+    return emit.extract_value(array.value, context.data_model_manager[array.kind].get_field_position(name))
+
+
 def alike(*operands: Any) -> list[Vector]:
     """Bring numbers, NumPy constants and vectors to the type of the widest operand."""
     model = max((o for o in operands if isinstance(o, Vector)), key=lambda o: o.lanes)
@@ -146,6 +152,8 @@ def _emit(function: Callable[..., Any], context: Any, emit: Any, signature: Any,
 @cache
 def _signature(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """Learn the result's type by tracing into a function that is thrown away."""
+    if getattr(function, "__annotations__", {}).get("return", Any) is None:
+        return types.none(*arguments)
     context = target_context
     scratch = ir.Function(ir.Module(), context.call_conv.get_function_type(types.none, ()), "scratch")
     values = [ir.Constant(context.get_value_type(kind), ir.Undefined) for kind in arguments]

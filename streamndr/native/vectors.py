@@ -8,8 +8,9 @@ from llvmlite import ir
 from numba import config, types
 
 from streamndr.native.internals import PROCESSOR, cgutils
+from streamndr.native.structs import kept_apart
 from streamndr.native.tracing import Vector as Vector
-from streamndr.native.tracing import VectorType, alike, builder, convert, llvm_type, site, unrolled
+from streamndr.native.tracing import VectorType, alike, array_part, builder, convert, llvm_type, site, unrolled
 
 Lanes = TypeVar("Lanes", bound=Vector | float)
 
@@ -24,21 +25,25 @@ REGISTER_LANES = LANES if "+avx512f" in PROCESSOR[2] else LANES // 2
 def load(array: Any, start: Any, lanes: int) -> Vector:
     """Read `array[start : start + lanes]`."""
     kind = VectorType(array.kind.dtype, lanes)
-    return Vector(kind, builder().load(_address(array, start, kind), align=1))
+    return Vector(kind, _in(array, builder().load(_address(array, start, kind), align=1)))
 
 
 @unrolled
 def store(array: Any, start: Any, vector: Vector) -> None:
     """Write `array[start : start + lanes]`."""
     kind = vector.of(array.kind.dtype)
-    builder().store(convert(vector, kind).value, _address(array, start, kind), align=1)
+    _in(array, builder().store(convert(vector, kind).value, _address(array, start, kind), align=1))
+
+
+def _in(array: Any, access: Any) -> Any:
+    """An array of integers may lie over structs, as that of a checkpoint does. One of floats never does."""
+    return kept_apart(access, "floats") if isinstance(array.kind.dtype, types.Float) else access
 
 
 @unrolled
 def prefetch(array: Any, index: Any) -> None:
     """Hint that `array[index]` will soon be read. It may lie outside the array."""
-    context, emit = site.get()
-    data = context.make_array(array.kind)(context, emit, array.value).data
+    emit, data = builder(), array_part(array, "data")
     address = emit.bitcast(emit.gep(data, [convert(index, types.intp).value]), cgutils.voidptr_t)
     signature = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
     reading, into_second_level, is_data = map(cgutils.int32_t, (0, 2, 1))
@@ -48,12 +53,11 @@ def prefetch(array: Any, index: Any) -> None:
 
 def _address(array: Any, start: Any, kind: VectorType) -> Any:
     context, emit = site.get()
-    fields = context.make_array(array.kind)(context, emit, array.value)
     first = convert(start, types.intp).value
     if config.BOUNDSCHECK:
         for index in first, emit.add(first, first.type(kind.lanes - 1)):
-            cgutils.do_boundscheck(context, emit, index, fields.nitems)
-    return emit.bitcast(emit.gep(fields.data, [first]), llvm_type(kind).as_pointer())
+            cgutils.do_boundscheck(context, emit, index, array_part(array, "nitems"))
+    return emit.bitcast(emit.gep(array_part(array, "data"), [first]), llvm_type(kind).as_pointer())
 
 
 @unrolled
@@ -217,15 +221,15 @@ def totals(vectors: Sequence[Vector]) -> Vector:
     return pick(result, result, range(len(vectors)))
 
 
-def folded(vectors: Sequence[Vector], times: int) -> list[Vector]:
+def folded(vectors: Sequence[Vector], times: int, after: int = 0) -> list[Vector]:
     """Halve the number of vectors `times` times, by adding lanes that are neighbours and packing the sums.
 
     The first two rounds stay within quads of lanes, which is cheapest, and leave each quad with one lane for
-    each of four vectors. Later rounds add whole quads.
+    each of four vectors. Later rounds add whole quads. `after` is how many rounds the vectors have had.
     """
     lanes = vectors[0].lanes
     lane = np.arange(lanes)
-    for round_ in range(times):
+    for round_ in range(after, after + times):
         if round_ < 2:
             evens, step = lane // 4 * 4 + lane % 2 * 2 + lane % 4 // 2 * lanes, 1
         else:
@@ -241,12 +245,16 @@ def even_quads(lanes: int) -> Any:
 
 
 def transposed(vectors: Sequence[Vector]) -> list[Vector]:
-    """Transpose each square that 2^n vectors make, by swapping the corners of ever larger squares in it."""
+    """Transpose each square that 4, 8 or 16 vectors make.
+
+    Interleaving twice transposes the squares of 4. Swapping their corners then does so for ever larger ones.
+    """
     rows, lanes = list(vectors), vectors[0].lanes
     lane = np.arange(lanes)
-    for side in (1 << bit for bit in range(len(rows).bit_length() - 1)):
+    interleaved = lane // 4 * 4 + lane % 4 // 2 + lane % 2 * lanes
+    for side in (2, 1, 4, 8)[: len(rows).bit_length() - 1]:
+        low, step = (interleaved, 2) if side < 4 else (np.where(lane & side, lanes + lane - side, lane), side)
         for top in (index for index in range(len(rows)) if not index & side):
             upper, lower = rows[top], rows[top + side]
-            rows[top] = pick(upper, lower, np.where(lane & side, lanes + lane - side, lane))
-            rows[top + side] = pick(upper, lower, np.where(lane & side, lanes + lane, lane + side))
+            rows[top], rows[top + side] = pick(upper, lower, low), pick(upper, lower, low + step)
     return rows
