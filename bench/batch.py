@@ -6,11 +6,12 @@ The corpus is 4 s clips at 16 kHz in 16-bit WAV, cut from the given speech or th
 Each figure is for a fresh process, start-up included. The scripts run once, and ours is the quickest of its repeats.
 """
 
-from common import BUNDLED_SPEECH, heading, read, row  # isort: skip
+from common import AVX2, BUNDLED_SPEECH, ROOT, has_two_builds, heading, read, row  # isort: skip
 
 import argparse
 import csv
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-ROOT = Path(__file__).resolve().parents[1]
 RATE, SECONDS = 16_000, 4
 
 PYSTOI_LOOP = """
@@ -72,12 +72,13 @@ def write_corpus(root, speech_files, pairs):
     return folders
 
 
-def timed(arguments, repeats):
+def timed(arguments, repeats, variables=None):
     """Return the least time that Python takes on these arguments, and the STOI values that it prints."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        done = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=True)
+        command, env = [sys.executable, *arguments], os.environ | (variables or {})
+        done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=True)
         times.append(time.perf_counter() - start)
     return min(times), np.array([float(line["stoi"]) for line in csv.DictReader(io.StringIO(done.stdout))])
 
@@ -90,9 +91,9 @@ def time_tuning(root, speech_files, repeats):
     baseline, values = timed(["-c", TUNING_LOOP, speech], 1)
     heading(f"Tuning: {len(values)} combinations of {SECONDS} s", "s", "Speed-up")
     row("A script that mixes, enhances and calls pystoi", baseline, "")
-    for title, measures in {"-m stoi": "stoi", "and the usual four measures": "stoi,ndr,c_short,lost,noise_db"}.items():
+    for title, measures in {"STOI": "stoi", "and the usual four": "stoi,ndr,c_short,lost,noise_db"}.items():
         seconds, _ = timed([*batch, "-m", measures], repeats + 1)
-        row(f"batch --enhancer, {title}", seconds, baseline / seconds)
+        row(f"`batch --enhancer`, {title}", seconds, baseline / seconds)
 
 
 def main():
@@ -106,11 +107,17 @@ def main():
         batch = ["-m", "streamndr", "batch", *folders, "-m", "stoi", "--format", "csv"]
         timed(batch, 1)
         baseline, expected = timed(["-c", PYSTOI_LOOP, *folders], 1)
-        heading(f"{args.pairs} pairs of {SECONDS} s at {RATE // 1000} kHz", "s", "Speed-up", "Largest difference")
-        row("A script that loops over pystoi", baseline, "", "")
-        for options in ([], ["--jobs", "1"], ["--delay", "0"]):
-            seconds, values = timed(batch + options, args.repeats)
-            row(" ".join(["batch -m stoi", *options]), seconds, baseline / seconds, np.abs(values - expected).max())
+        heading(f"{args.pairs} pairs of {SECONDS} s at {RATE // 1000} kHz", "s", "Speed-up")
+        row("A script that loops over pystoi", baseline, "")
+        cases = [([], None), (["--jobs", "1"], None), (["--delay", "0"], None)] + [([], AVX2)] * bool(has_two_builds())
+        for options, variables in cases:
+            seconds, values = timed(batch + options, args.repeats + bool(variables), variables)
+            assert np.abs(values - expected).max() < 1e-3
+            row(
+                f"`{' '.join(['batch -m stoi', *options])}`" + ", with AVX2" * bool(variables),
+                seconds,
+                baseline / seconds,
+            )
         time_tuning(Path(scratch, "tuning"), args.speech, args.repeats)
 
 

@@ -1,9 +1,13 @@
 """What the benchmarks share: their audio, their clock and their tables."""
 
 import argparse
+import io
 import math
 import os
+import subprocess
+import sys
 import time
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +17,12 @@ import numpy as np
 import scipy.signal
 import soundfile
 
-BUNDLED_SPEECH = Path(__file__).resolve().parents[1] / "streamndr" / "data" / "speech.flac"
+ROOT = Path(__file__).resolve().parents[1]
+BUNDLED_SPEECH = ROOT / "streamndr" / "data" / "speech.flac"
+AVX2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,+popcnt"}
+"""The variables that make Numba compile as for a processor without AVX-512."""
+
+sys.path.append(str(ROOT))  # For the tests' helpers.
 
 
 @cache
@@ -42,6 +51,14 @@ def pair(seconds, rate, dtype=np.float32, delay=0.0):
     return (scale * clean).astype(dtype), (scale * processed).astype(dtype)
 
 
+def with_steps(signal, rate):
+    """Return the signal with a step of 10 to 200 ms in its delay about every 0.7 s, and as long as it was."""
+    from tests.chains import edited, jitter
+
+    stepped, _ = edited(signal, rate, jitter(len(signal) / rate, 0.7, np.random.default_rng(0)))
+    return np.pad(stepped, (0, len(signal)))[: len(signal)].astype(signal.dtype)
+
+
 def quickest(*jobs, budget=1.5):
     """Return each job's least time. They take turns, so that a busy spell hits them all alike."""
     best, rounds, deadline = [math.inf] * len(jobs), 0, time.perf_counter() + budget
@@ -54,6 +71,28 @@ def quickest(*jobs, budget=1.5):
                 best[index] = min(best[index], time.perf_counter() - start)
         rounds += 1
     return best
+
+
+def has_two_builds():
+    from llvmlite import binding
+
+    return "NUMBA_CPU_NAME" not in os.environ and binding.get_host_cpu_features().get("avx512f")
+
+
+def in_both_builds(table):
+    """Print a table. On a processor with AVX-512, add what its last column comes to with AVX2 alone."""
+    if not has_two_builds():
+        table()
+        return
+    with redirect_stdout(io.StringIO()) as native:
+        table()
+    script = f"import sys, runpy; sys.path.append({str(ROOT / 'bench')!r}); "
+    script += f"runpy.run_path({table.__code__.co_filename!r})[{table.__name__!r}]()"
+    narrow = subprocess.check_output([sys.executable, "-c", script, *sys.argv[1:]], env=os.environ | AVX2, text=True)
+    _, titles, rule, *rows = native.getvalue().splitlines()
+    print(f"\n{titles} With AVX2 |\n{rule}---|")
+    for line, other in zip(rows, narrow.splitlines()[3:], strict=True):
+        print(f"{line}{other.split('|')[-2]}|")
 
 
 def heading(*columns):

@@ -46,7 +46,7 @@ def a_day():
 
 def first_runs():
     heading("First run, with an empty cache", "s")
-    for options in ["--delay", "0"], [], ["-m", "all"]:
+    for options in [], ["-m", "all"]:
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-m", "streamndr", "score", BUNDLED_SPEECH, BUNDLED_SPEECH, *options]
             start = time.perf_counter()

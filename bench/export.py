@@ -15,7 +15,7 @@ import numpy as np
 from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.export.library import export_library
 
-RATES, SECONDS = [16_000, 48_000], 30
+RATES, SECONDS = [16_000, 48_000], 20
 SETTLING = 5
 """Seconds. Finding the delay and the gain each scores the opening again, in a few long pushes."""
 
@@ -32,16 +32,23 @@ def main(folder):
     exported = export_library(folder, RATES, None, {}, "0")
     source = Path(__file__).with_name("paced.c")
     subprocess.run(["cc", "-O2", source, "-I", folder, "-o", folder / "paced", "-ldl"], check=True)
-    title = f"Default options, {exported.processor.name}, {exported.files[0].stat().st_size / 1e3:.0f} kB"
-    paced = "Paced push: median, us", "p99", "p99.9", "Worst", f"p99.9 after the first {SETTLING} s"
-    heading(title, "State, MB", "Ready, ms", *paced)
+    heading(
+        "Exported, default options", "Library, kB", "State, MB", "Ready, ms", "Median, µs", "p99", "p99.9", "Settled"
+    )
     starts = [np.median([timed(folder, rate, 1)[0] for _ in range(21)]) for rate in RATES]
     with ThreadPoolExecutor() as pool:  # Each is asleep nearly all the time.
         runs = pool.map(lambda rate: timed(folder, rate, round(SECONDS / HOP_SECONDS))[1], RATES)
     for rate, start, run in zip(RATES, starts, runs, strict=True):
-        pushes, state = np.percentile(run, [50, 99, 99.9, 100], method="higher"), exported.state_bytes[rate]
+        pushes, state = np.percentile(run, [50, 99, 99.9], method="higher"), exported.state_bytes[rate]
         settled = np.percentile(run[round(SETTLING / HOP_SECONDS) :], 99.9, method="higher")
-        row(f"{rate / 1000:g} kHz", state / 1e6, 1e3 * start, *1e6 * pushes, 1e6 * settled)
+        row(
+            f"{rate / 1000:g} kHz",
+            round(exported.files[0].stat().st_size / 1e3),
+            state / 1e6,
+            1e3 * start,
+            *1e6 * pushes,
+            1e6 * settled,
+        )
 
 
 if __name__ == "__main__":

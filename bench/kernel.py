@@ -3,13 +3,16 @@
 python bench/kernel.py [SPEECH_FILE...]
 """
 
-from common import heading, pair, quickest, row  # isort: skip
+from common import heading, in_both_builds, pair, quickest, row, with_steps  # isort: skip
+
+from functools import partial
 
 import numpy as np
 import scipy.fft
 from plain_numba import plain_hops
 
 import streamndr
+from streamndr.catalogue import COMMAND_MEASURES
 from streamndr.dsp.frame import FILTERS, FRAME, HOP
 
 WINDOW = 192
@@ -59,49 +62,55 @@ def long_blocks():
         "NumPy, vectorised": lambda: vectorised(clean, processed),
         "NumPy, hop by hop": lambda: hop_by_hop(clean, processed),
     }
-    times = quickest(*jobs.values(), budget=4)
-    heading("8 kHz, `delay=0`, 10 s blocks", "us per hop", "Times the floor")
+    times = quickest(*jobs.values(), budget=2)
+    heading("8 kHz, `delay=0`, 10 s blocks", "µs per hop", "Times the floor")
     for name, seconds in zip(jobs, times, strict=True):
         row(name, 1e6 * seconds / len(readings), seconds / times[0])
 
 
-def single_hops():
-    blocks = list(zip(*(signal.reshape(-1, 384) for signal in pair(12, 48_000, delay=0.02)), strict=True))
-    unrelated = list(zip((clean for clean, _ in blocks), (late for _, late in reversed(blocks)), strict=True))
-    monitor, searching, frame = streamndr.Monitor(48_000), streamndr.Monitor(48_000), np.ones(FRAME)
+def single_hops(rate=48_000, hops=3000):
+    clean, late = pair(hops * HOP / 8_000, rate, delay=0.02)
+    backwards, frame = late.reshape(hops, -1)[::-1].ravel(), np.ones(FRAME)
+    cases = {
+        "`Monitor.push`, a steady delay": (late, {}),
+        "A step in the delay every 0.7 s": (with_steps(late, rate), {}),
+        "Never finding a lock": (backwards, {}),
+        "The commands' four measures": (late, {"measures": COMMAND_MEASURES["clean"]}),
+        '`reference="noisy"`': (late, {"reference": "noisy"}),
+    }
 
     def transforms():
-        for _ in blocks:
+        for _ in range(hops):
             np.fft.rfft(frame)
 
     def pushes(monitor, blocks):
-        for clean, processed in blocks:
-            monitor.push(clean, processed)
+        for first, second in blocks:
+            monitor.push(first, second)
 
-    jobs = {
-        "`numpy.fft.rfft` of 256 points": transforms,
-        "`Monitor.push`, locked": lambda: pushes(monitor, blocks),
-        "`Monitor.push`, never finding a lock": lambda: pushes(searching, unrelated),
-    }
-    times = quickest(*jobs.values(), budget=3)
-    assert monitor.summary().locked and not searching.summary().locked
-    heading("48 kHz, default options, one hop", "us per call", "Times one rfft")
-    for name, seconds in zip(jobs, times, strict=True):
-        row(name, 1e6 * seconds / len(blocks), seconds / times[0])
+    jobs = [transforms]
+    for processed, options in cases.values():
+        monitor = streamndr.Monitor(rate, **options)
+        jobs.append(partial(pushes, monitor, [*zip(clean.reshape(hops, -1), processed.reshape(hops, -1), strict=True)]))
+        jobs[-1]()
+        assert monitor.summary().locked == (processed is not backwards)
+    times = quickest(*jobs, budget=2)
+    heading("48 kHz, default options, one hop", "µs per call", "Times one rfft")
+    for name, seconds in zip(["`numpy.fft.rfft` of 256 points", *cases], times, strict=True):
+        row(name, 1e6 * seconds / hops, seconds / times[0])
 
 
 def alignment():
-    heading("`score` of a 3 s pair", "`delay=0`, us", "Default, us", "Ratio")
+    heading("`score` of a 3 s pair", "`delay=0`, µs", "Default, µs", "Ratio")
     for rate in 8_000, 16_000, 48_000:
         signals = pair(3, rate, delay=0.02)
         fixed, found = quickest(
             lambda s=signals, r=rate: streamndr.score(*s, r, delay=0),
             lambda s=signals, r=rate: streamndr.score(*s, r),
+            budget=0.4,
         )
         row(f"{rate / 1000:g} kHz", round(1e6 * fixed), round(1e6 * found), found / fixed)
 
 
 if __name__ == "__main__":
-    long_blocks()
-    single_hops()
-    alignment()
+    for table in long_blocks, single_hops, alignment:
+        in_both_builds(table)

@@ -24,8 +24,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For the tests' helpers.
-
 import streamndr
 from streamndr.cli import main
 from streamndr.cli.live import LOOPBACK
@@ -33,7 +31,7 @@ from tests import loopback, signals
 from tests.launching import launched
 
 SETTLING_SECONDS = 2
-FILE_SECONDS = 600
+FILE_SECONDS = 300
 
 
 def usage(process):
@@ -86,7 +84,7 @@ def meter_table(folder, seconds):
         port = probe.getsockname()[1]
     everything = ("--min", "ndr=0.7", "--max", "lost=0.2", "--log", folder / "log.csv", "--clips", folder / "clips")
     everything += ("--record", folder / "run.wav", "--metrics", port)
-    cases = {"default": (), "two alarms every 12 s, log, clips, recording and metrics": everything}
+    cases = {"Default options": (), "Alarms, log, clips, recording and metrics": everything}
     heading("The meter at 48 kHz", "Of a core", "MB at first", "Midway", "At last", "Audio lost")
     with (
         loopback.running() as server,
@@ -115,12 +113,13 @@ def file_row(folder, rate, suffix):
         lambda: piped(path, "--every", 1),
         lambda: piped(path),
         lambda: piped(path, "--min", "ndr=0.7"),
+        budget=0.5,
     )
-    row(f"{suffix}, {rate} Hz", f"{1000 * floor:.0f} ms", *(f"{taken / floor:.1f}x" for taken in times))
+    row(f"{suffix} at {rate // 1000} kHz", f"{1000 * floor:.0f} ms", *(f"{taken / floor:.1f}x" for taken in times))
 
 
 def file_table(folder):
-    heading(f"{FILE_SECONDS} s of stereo", "Decoding", "Arrays", "--every 1", "JSON lines", "With an alarm")
+    heading(f"{FILE_SECONDS} s of stereo", "Decoding", "Arrays", "`--every 1`", "JSON lines", "With an alarm")
     for suffix in ("flac", "wav"):
         for rate in (16_000, 48_000):
             file_row(folder, rate, suffix)

@@ -1,9 +1,9 @@
-"""Time STOI against pystoi, the quality measures and the commands' against their FFTs, and each measure on its own.
+"""Time STOI against pystoi, the quality measures against their FFTs, and each measure on its own.
 
 python bench/measures.py [SPEECH_FILE...]
 """
 
-from common import heading, pair, quickest, row  # isort: skip
+from common import heading, in_both_builds, pair, quickest, row  # isort: skip
 
 from functools import partial
 
@@ -12,20 +12,19 @@ import pystoi
 import scipy.fft
 
 import streamndr
-from streamndr.catalogue import COMMAND_MEASURES, select
+from streamndr.catalogue import select
+
+CLIPS = [("STOI", 3, rate) for rate in (8_000, 16_000, 44_100, 48_000)]
+CLIPS += [("STOI", 30, 16_000), ("STOI", 30, 48_000), ("ESTOI", 3, 16_000), ("ESTOI", 30, 16_000)]
 
 
 def against_pystoi():
-    heading("float64 arrays", "STOI, ms", "pystoi, ms", "Speed-up", "ESTOI, ms", "pystoi, ms", "Speed-up")
-    for rate in 8_000, 16_000, 44_100, 48_000:
-        for seconds in 3, 30:
-            cells = []
-            for extended in False, True:
-                jobs = [partial(f, *pair(seconds, rate, float), rate, extended) for f in (streamndr.stoi, pystoi.stoi)]
-                assert abs(jobs[0]() - jobs[1]()) < 1e-4
-                ours, theirs = quickest(*jobs, budget=0.7)
-                cells += [1e3 * ours, 1e3 * theirs, theirs / ours]
-            row(f"{seconds} s at {rate / 1000:g} kHz", *cells)
+    heading("float64 arrays", "ms", "pystoi, ms", "Speed-up")
+    for name, seconds, rate in CLIPS:
+        jobs = [partial(f, *pair(seconds, rate, float), rate, name == "ESTOI") for f in (streamndr.stoi, pystoi.stoi)]
+        assert abs(jobs[0]() - jobs[1]()) < 1e-4
+        ours, theirs = quickest(*jobs, budget=0.5)
+        row(f"{name}, {seconds} s at {rate / 1000:g} kHz", 1e3 * ours, 1e3 * theirs, theirs / ours)
 
 
 def quality(rate=16_000, seconds=10):
@@ -45,32 +44,15 @@ def quality(rate=16_000, seconds=10):
         row(name, 1e3 * time, time / times[0])
 
 
-def commands_measures():
-    blocks = list(zip(*(signal.reshape(-1, 384) for signal in pair(12, 48_000, delay=0.02)), strict=True))
-    monitor, frame = streamndr.Monitor(48_000, measures=COMMAND_MEASURES["clean"]), np.ones(256)
-
-    def transforms():
-        for _ in blocks:
-            np.fft.rfft(frame)
-
-    def pushes():
-        for clean, processed in blocks:
-            monitor.push(clean, processed)
-
-    floor, time = quickest(transforms, pushes)
-    heading("48 kHz, one hop", "us per call", "Times one rfft of 256 points")
-    row("`Monitor.push` with the commands' four measures", 1e6 * time / len(blocks), time / floor)
-
-
 def each_measure(rate=48_000, seconds=10):
     signals, live = pair(seconds, rate, delay=0.02), select("all", streaming=True)
-    heading("48 kHz, 10 s, `delay=0.02`", "Through", "us per hop", "% of real time")
+    heading("48 kHz, 10 s, `delay=0.02`", "Through", "µs per hop", "% of real time")
     for name in select("all", streaming=False):
         if name in live:
             job = partial(streamndr.Monitor(rate, measures=name, delay=0.02).push, *signals)
         else:
             job = partial(streamndr.score, *signals, rate, measures=name, delay=0.02)
-        (time,) = quickest(job, budget=0.3)
+        (time,) = quickest(job, budget=0.1)
         row(f"`{name}`", "`push`" if name in live else "`score`", 8e3 * time / seconds, 100 * time / seconds)
 
     monitor = streamndr.Monitor(rate, measures="all")
@@ -80,7 +62,6 @@ def each_measure(rate=48_000, seconds=10):
 
 
 if __name__ == "__main__":
-    against_pystoi()
+    in_both_builds(against_pystoi)
     quality()
-    commands_measures()
     each_measure()

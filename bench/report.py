@@ -1,6 +1,9 @@
 """Time `report` on eight hours of readings with 100 alarms and their clips, and the opening of its page.
 
-It writes 1.3 GB to a temporary folder. Opening is timed if Chromium and playwright are installed.
+python bench/report.py [--json]
+
+With `--json` it times a log of JSON lines too, which is 1.3 GB in a temporary folder.
+Opening is timed if Chromium and playwright are installed.
 """
 
 import json
@@ -17,6 +20,7 @@ import soundfile
 from common import heading, pair, row
 
 HOP, ALARMS_AN_HOUR, PIECE_SECONDS = 0.008, 12.5, 288
+LOGS = ("5 min, CSV", "a.csv", 0.08), ("8 h, CSV", "a.csv", 8), ("8 h, JSON", "a.jsonl", 8)
 LIMIT = {"name": "ndr", "bound": 0.7, "is_minimum": True}
 
 
@@ -103,7 +107,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         write_night(Path(folder, "warm.csv"), 0.1)
         report(Path(folder, "warm.csv"))  # The first run may compile.
-        for label, name, hours in ("2 h, CSV", "a.csv", 2), ("8 h, CSV", "a.csv", 8), ("8 h, JSON", "a.jsonl", 8):
+        for label, name, hours in LOGS[: None if "--json" in sys.argv else -1]:
             log = Path(folder, name)
             write_night(log, hours)
             seconds, memory = report(log)
