@@ -42,9 +42,8 @@ def main():
     args, printed, failed, stale = parser.parse_args(), "", [], []
     for name in args.only:
         start, command = time.perf_counter(), [sys.executable, ROOT / "bench" / f"{name}.py"]
-        done = subprocess.run(
-            [*command, *OTHERS.get(name, args.speech)], stdout=subprocess.PIPE, text=True, check=False
-        )
+        command += OTHERS.get(name, args.speech)
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         print(f"\n## {name}.py, {time.perf_counter() - start:.0f} s\n{done.stdout}", flush=True)
         printed += done.stdout
         failed += [name] * bool(done.returncode)

@@ -113,11 +113,8 @@ def main():
         for options, variables in cases:
             seconds, values = timed(batch + options, args.repeats + bool(variables), variables)
             assert np.abs(values - expected).max() < 1e-3
-            row(
-                f"`{' '.join(['batch -m stoi', *options])}`" + ", with AVX2" * bool(variables),
-                seconds,
-                baseline / seconds,
-            )
+            name = " ".join(["batch -m stoi", *options])
+            row(f"`{name}`, with AVX2" if variables else f"`{name}`", seconds, baseline / seconds)
         time_tuning(Path(scratch, "tuning"), args.speech, args.repeats)
 
 

@@ -14,7 +14,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from streamndr.native.compiler import outlined
+from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Doubles, Floats, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, load, multiply_add, pick, store, transposed
@@ -101,14 +101,19 @@ class Fft(Struct):
     @outlined
     def transform(self, first: Floats, first_at: int, second: Floats, second_at: int) -> None:
         """Fill `spectra` from the samples at a place in each signal."""
-        rows, window, turns, scratch, spectra = self.rows, self.window, self.first_turns, self.scratch, self.spectra
+        self.transform_as(self.rows, self.reads, first, first_at, second, second_at)
+
+    @compiled
+    def transform_as(self, rows: int, reads: int, first: Floats, first_at: int, second: Floats, second_at: int) -> None:
+        """The same, given its own `rows` and `reads`. Where those are constants, the code is shorter and faster."""
+        window, turns, scratch, spectra = self.window, self.first_turns, self.scratch, self.spectra
         # Where a register holds half a row, the signals take turns.
         for side in range(0, LANES, REGISTER_LANES):
             signals = (second, second_at) if side else (first, first_at), (second, second_at)
             for part in range(4):
                 if rows == 16:
                     _begin_down(signals, window, SHORT_FRAME, part, 4, turns, scratch, side)
-                elif self.reads == SHORT_FRAME:
+                elif reads == SHORT_FRAME:
                     _begin_down(signals, window, SHORT_FRAME, part, 8, turns, scratch, side)
                 elif rows == 32:
                     _begin_down(signals, window, LONG_FRAME, part, 8, turns, scratch, side)

@@ -62,6 +62,10 @@ class Frame(FrontEnd):
         return self.time() + (index - self.index) * HOP_SECONDS - FRAME / 2 / RATE
 
     @compiled
+    def transform(self, clean: Floats, processed: Floats, at: int) -> None:
+        self.fft.transform_as(ROWS, FRAME, clean, at, processed, at)
+
+    @compiled
     def analyse(self) -> None:
         self.analyse_at(HOP * self.index)
         if self.timeline.residue:

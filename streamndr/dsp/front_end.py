@@ -47,9 +47,12 @@ class FrontEnd(Struct):
         """Analyse the frame that starts at a position of the resampled streams. Its input must be there."""
         self.resampler.advance(start + self.frame_length)
         clean, processed = self.resampler.clean.output, self.resampler.processed.output
-        at = clean.index(start)
-        self.fft.transform(clean.samples, at, processed.samples, at)
+        self.transform(clean.samples, processed.samples, clean.index(start))
         self.clean_energy, self.processed_energy = _sum_into_bands(self, self.fft.spectra, self.bands)
+
+    @compiled
+    def transform(self, clean: Floats, processed: Floats, at: int) -> None:
+        self.fft.transform(clean, at, processed, at)
 
     @compiled
     def heard(self) -> bool:

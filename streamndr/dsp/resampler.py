@@ -82,13 +82,18 @@ class Resampler(Struct):
         return min(clean, max(self.processed.final_length(), clean - int(self.timeline.excused_at_end() * self.rate)))
 
 
-@outlined
+@compiled
 def _resample(first: Channel, second: Channel, output: int, groups: int) -> None:
-    filter, first_ring, second_ring = first.filter, first.stream.ring, second.stream.ring
-    if filter.up == filter.down:
+    if first.filter.up == first.filter.down:
         _copy(first, output, groups)
         _copy(second, output, groups)
-        return
+    else:
+        _filter(first, second, output, groups)
+
+
+@outlined
+def _filter(first: Channel, second: Channel, output: int, groups: int) -> None:
+    filter, first_ring, second_ring = first.filter, first.stream.ring, second.stream.ring
     span, period = filter.span, len(filter.starts)
     first_skipped, second_skipped = first.stream.skipped, second.stream.skipped
     repeats, phase = divmod(output // GROUP, period)
