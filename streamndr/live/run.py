@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamndr.audio.blocks import Block
-from streamndr.live.outputs.clips import Clips
+from streamndr.live.outputs.clips import ClipWriter
 from streamndr.live.outputs.log import Destination, Log
 from streamndr.live.outputs.messages import Messages, Narrator
 from streamndr.live.outputs.output import Ending, Output, Stopping
@@ -102,7 +102,7 @@ def _opened(
         yield Metrics(wanted.metrics, setup)
     if wanted.record:
         yield Recorder(wanted.record, setup)
-    clips = Clips(wanted.clips, setup) if wanted.clips else None
+    clips = ClipWriter(wanted.clips, setup) if wanted.clips else None
     if clips:
         yield clips
     destinations = [Destination.file(stack.enter_context(closing(wanted.log)))] if wanted.log else []

@@ -88,7 +88,7 @@ def test_earlier_clips_and_inputs_are_safe(watch):
 
 @pytest.mark.parametrize(("readings_come", "most_seconds"), [(True, 20), (False, 620)])
 def test_the_audio_that_is_held_has_a_bound(tmp_path, readings_come, most_seconds):
-    output, alive = clips.Clips(tmp_path, steps.setup((8000, 8000))), []
+    output, alive = clips.ClipWriter(tmp_path, steps.setup((8000, 8000))), []
     for second in range(700):
         samples = np.zeros(8000, np.float32)
         alive.append(weakref.ref(samples))

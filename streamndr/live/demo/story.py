@@ -8,8 +8,8 @@ from streamndr.live.updates import RunSetup, Update
 from streamndr.readings import TRUE, UNTREATED, SpeechMeans
 from streamndr.report.text import columns, figure, indented
 
-SETTLING_SECONDS = 1.5
-"""The windows hold the stage before for this long."""
+WINDOW_SECONDS = 1.5
+"""For this long after a stage begins, the readings still cover some of the stage before it."""
 
 
 class Story:
@@ -29,7 +29,7 @@ class Story:
         self._untreated.add(readings)
         spans = pairwise([*(stage.begins for stage in STAGES), math.inf])
         for means, (begins, ends) in zip(self._means.values(), spans, strict=True):
-            if len(part := readings[(begins + SETTLING_SECONDS < times) & (times < ends)]):
+            if len(part := readings[(begins + WINDOW_SECONDS < times) & (times < ends)]):
                 means.add(part)
         previous, self._stage = self._stage, stage_at(update.seconds)
         if self._stage == previous:

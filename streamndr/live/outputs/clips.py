@@ -20,7 +20,7 @@ from streamndr.saving import replacing
 PATTERN = "alarm-*.wav"
 MOST_CLIPS = 500
 SECONDS_BEFORE = SECONDS_AFTER = 3.0
-HIGHEST_RATE = 16_000
+HIGHEST_CLIP_RATE = 16_000
 """No measure looks above 8 kHz."""
 REMEMBERED_SECONDS = 15.0
 """After a longer hold, a clip begins this long before its alarm was raised. The limit was broken there too."""
@@ -34,12 +34,12 @@ class Clip(NamedTuple):
     channel: int
 
 
-class Clips:
+class ClipWriter:
     """Writes a clip as soon as the audio after its alarm has come. Processed is moved back by the delay."""
 
     def __init__(self, folder: Path, setup: RunSetup) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._rate = folder, min(*setup.rates, HIGHEST_RATE)
+        self._folder, self._rate = folder, min(*setup.rates, HIGHEST_CLIP_RATE)
         self._streams = {channel: [RecentAudio(rate) for rate in setup.rates] for channel in setup.channels}
         self._clips: dict[object, Clip] = {}
         self._unwritten: list[Clip] = []

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamndr.dsp.frame import HOP_SECONDS
-from streamndr.live.outputs.clips import Clips
+from streamndr.live.outputs.clips import ClipWriter
 from streamndr.live.outputs.levels import LevelDifference
 from streamndr.live.outputs.lines import EVENTS, RUN, TIME_OF_DAY, Lines
 from streamndr.live.outputs.output import Ending
@@ -48,7 +48,7 @@ class Log:
         setup: RunSetup,
         every: float,
         destinations: Sequence[Destination],
-        clips: Clips | None,
+        clips: ClipWriter | None,
         folder: Path,
         *,
         is_paced: bool = False,

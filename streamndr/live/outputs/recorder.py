@@ -17,7 +17,7 @@ from streamndr.report.growing_file import GrowingFile
 
 SAMPLE_BYTES = 4
 LARGEST_RIFF = 0xFFFF_FFFF
-LONGEST_WAIT = 0.5
+LONGEST_CLOCK_GAP = 0.5
 """Seconds that one device waits for another, before silence makes up the difference between their clocks."""
 LONGEST_WRITE = 0.5
 """Seconds. A full disk loses the whole of the write that did not fit."""
@@ -31,7 +31,7 @@ class Recorder:
         self._resamplers = [RateConverter(rate, self._rate) for _ in setup.channels for rate in setup.rates]
         self._waiting = [SampleQueue() for _ in self._resamplers]
         # A resampler holds back up to two periods in which both rates have whole numbers of samples.
-        self._longest_wait = LONGEST_WAIT + 2 / math.gcd(*setup.rates) if setup.has_own_clocks else math.inf
+        self._longest_wait = LONGEST_CLOCK_GAP + 2 / math.gcd(*setup.rates) if setup.has_own_clocks else math.inf
         # A gain that the run had to find is not noted. The replay finds it too, and at the same moment.
         self._comment = "" if setup.settings.finds_gain else recorded_gain.as_comment(setup.settings.gain_db)
         self._frames = 0

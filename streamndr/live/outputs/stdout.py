@@ -11,7 +11,7 @@ from streamndr.saving import is_closed_pipe
 
 BACKLOG_LETTERS = 1 << 22
 """Several minutes of readings. Past this the run waits for its reader."""
-PATIENCE = 0.5
+LAST_WAIT = 0.5
 """Seconds for which a run that is stopping waits for a reader who takes nothing."""
 
 
@@ -56,7 +56,7 @@ class BackgroundStdout:
     def _wait_for(self, backlog: int) -> None:
         with self._changed:
             while self._backlog > backlog and not self._error:
-                if not self._changed.wait(PATIENCE) and self._is_hurried():
+                if not self._changed.wait(LAST_WAIT) and self._is_hurried():
                     break
         # Ctrl-C ends the rest of a pipeline too, which is no failure.
         if self._error and not (is_closed_pipe(self._error) and self._is_hurried()):
