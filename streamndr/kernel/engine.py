@@ -76,6 +76,16 @@ class Engine(Struct):
         self.rows, self.latest = rows, LatestReading()
         self.clean_taken = self.processed_taken = self.next_row = 0
 
+    def begin_with_hindsight(self, delay: float | None, gain: float, opening_peak: float, *, trim: bool) -> None:
+        """Take what earlier passes over whole signals have found. `opening_peak` is `Activity.known_peak`."""
+        frame = self.frame
+        frame.timeline.excuses_start = frame.timeline.excuses_end = trim
+        frame.gain, self.activity.known_peak = gain, opening_peak
+        if delay is None:  # The search is over, so there is no lock to wait for.
+            self.readiness.patience = 0
+        else:
+            self.walk.begin_at(delay)
+
     @compiled
     def hops_due(self, more_clean: int, more_processed: int) -> int:
         """Return how many rows more samples would complete, if the delay stays as it is."""

@@ -124,13 +124,8 @@ class PairScorer:
 
     def _begin(self, layout: Layout, thin: Thinning | None = None) -> Pass:
         this = Pass(_blueprint(layout), layout.dtype, thin)
-        engine, timeline = this.engine, this.timeline
-        timeline.excuses_start = timeline.excuses_end = self._trim
-        engine.frame.gain, engine.activity.known_peak = self._gain, self._opening_peak
-        if self._course:
-            engine.walk.begin_at(self._first_delay)
-        else:  # The search is over, so there is no lock to wait for.
-            engine.readiness.patience = 0
+        delay = self._first_delay if self._course else None
+        this.engine.begin_with_hindsight(delay, self._gain, self._opening_peak, trim=self._trim)
         return this
 
     def _second_pass(self, unfinished: dict[type[Family], Family]) -> dict[str, float]:

@@ -19,6 +19,7 @@ from streamndr.offline.signals import SignalPair
 from streamndr.options import resolve
 
 _SIGHTINGS_PER_POINT = 12
+_SIGHTINGS_TO_TELL = 3  # Fewer show no slope of their own, so the drift of the legs before goes on.
 
 
 @dataclass
@@ -27,6 +28,8 @@ class _Leg:
 
     since: float
     sightings: list[Sighting] = field(default_factory=list)
+    drift: float = 0.0
+    """What the aligner took it to be, at the last sighting."""
     unlocked: list[float] = field(default_factory=list)
     """The times at which the lock was lost and found again, in turn."""
 
@@ -40,7 +43,7 @@ def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list
     legs: list[_Leg] = []
 
     def collect() -> None:
-        for sighting, since in aligner.legs.log.drain():
+        for sighting, since, drift in aligner.legs.log.drain():
             if since is not None:
                 while legs and legs[-1].since >= since:  # It was measured again.
                     legs.pop()
@@ -50,6 +53,7 @@ def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list
                 last.unlocked.append(sighting.time)
             if not math.isnan(sighting.delay):
                 last.sightings.append(sighting)
+                last.drift = drift
 
     this.run([signal.blocks() for signal in pair], collect)
     this.finish()
@@ -69,7 +73,7 @@ def _blueprint(rates: tuple[int, int], max_delay: float, reference: str) -> Blue
 
 
 def _segments(leg: _Leg) -> list[Segment]:
-    segments = _smoothed(leg.since, leg.sightings)
+    segments = _smoothed(leg.since, leg.sightings, leg.drift)
     for turn, time in enumerate(leg.unlocked):
         earlier = [segment for segment in segments if segment.start <= time] or segments[:1]
         last = earlier[-1]
@@ -78,7 +82,7 @@ def _segments(leg: _Leg) -> list[Segment]:
     return segments
 
 
-def _smoothed(since: float, sightings: list[Sighting]) -> list[Segment]:
+def _smoothed(since: float, sightings: list[Sighting], known_drift: float) -> list[Segment]:
     """Return a constant delay, or else straight lines through local means."""
     waveforms = [point for point in sightings if is_from_waveforms(point)]
     # A vocoder can match the waveform for a syllable, but not for long.
@@ -90,6 +94,8 @@ def _smoothed(since: float, sightings: list[Sighting]) -> list[Segment]:
     edges = (len(sightings) * group // groups for group in range(groups + 1))
     points = [_mean(sightings[start:stop]) for start, stop in pairwise(edges)]
     whole = _mean(points)
+    if known_drift and len(sightings) < _SIGHTINGS_TO_TELL:
+        return [Segment(since, whole.delay + known_drift * (since - whole.time), known_drift)]
     if all(abs(p.delay - whole.delay) <= max(LEAST_DRIFT / 2, SIGMAS * p.error) for p in points):
         return [Segment(since, zero_if_within_error(whole.delay, whole.error))]
     segments: list[Segment] = []

@@ -57,7 +57,11 @@ class Legs(Struct):
         else:
             hop, self.drifts = self.start if hop else 0, False
             self.tracker.jump(sighting)
-        self.log.add(sighting, frame.centre(frame.index + hop - walk.hop) if hop else 0.0)
+        self.log.add(
+            sighting,
+            frame.centre(frame.index + hop - walk.hop) if hop else 0.0,
+            self.tracker.sure_drift() * self.drifts,
+        )
         delay = frame.timeline.on_a_sample(zero_if_within_error(sighting.delay, sighting.error))
         if self.has_begun or delay or walk.hop > _AT_ONCE:
             walk.course.change(hop, delay)
@@ -88,7 +92,7 @@ class Legs(Struct):
     def lose_lock(self) -> None:
         frame = self.walk.frame
         frame.timeline.locked = False
-        self.log.add(Sighting(frame.centre(frame.index), math.nan, math.nan), math.nan)
+        self.log.add(Sighting(frame.centre(frame.index), math.nan, math.nan), math.nan, 0.0)
 
     @compiled
     def follow_drift(self) -> None:
@@ -118,7 +122,7 @@ class Legs(Struct):
     @outlined
     def _note(self, sighting: Sighting, has_moved: bool) -> None:
         walk, tracker = self.walk, self.tracker
-        self.log.add(sighting, math.nan)
+        self.log.add(sighting, math.nan, tracker.sure_drift() * self.drifts)
         if has_moved and not self.drifts:  # Coherence sees even this little, so the recent frames are scored again.
             now = tracker.delay + tracker.drift * (walk.frame.centre(walk.frame.index) - tracker.time)
             walk.course.slope(max(self.start, walk.hop - _RECENT), now, tracker.drift * HOP_SECONDS)

@@ -104,6 +104,9 @@ class Tracker(Struct):
 
     @compiled
     def delay_at(self, time: float) -> float:
-        """Extrapolate only a drift that is certain, since a long pause would magnify a guess."""
-        is_certain = self.drift**2 > 3**2 * self.drift_variance
-        return self.delay + (self.drift * (time - self.time) if is_certain else 0.0)
+        return self.delay + self.sure_drift() * (time - self.time)
+
+    @compiled
+    def sure_drift(self) -> float:
+        """Return the drift if it is certain, and otherwise 0, since a long pause would magnify a guess."""
+        return self.drift if self.drift**2 > 3**2 * self.drift_variance else 0.0
