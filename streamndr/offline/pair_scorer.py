@@ -66,9 +66,7 @@ class PairScorer:
         is_constant = len(self._course) < 2 and not any(segment.drift for segment in self._course)
         self._layout = Layout(
             rates=(pair[0].rate, pair[1].rate),
-            settings=replace(
-                settings, measures=in_kernel(settings.measures), delay=0.0, model=settings.model if dtype else None
-            ),
+            settings=_for_the_kernel(settings, dtype is not None),
             dtype=dtype,
             whole_seconds=seconds_to_keep(shortest),
             needs_spectra=needs_spectra or self._first_delay < 0 or pair[1].seconds < pair[0].seconds,
@@ -156,6 +154,13 @@ class PairScorer:
             )
         if engine.needs_spectra and not engine.results.scored.clean_energy:
             raise ValueError(f"{clean.name} is silent: all of it that was scored is zero. Check the input.")
+
+
+@lru_cache(maxsize=32)
+def _for_the_kernel(settings: Settings, has_rows: bool) -> Settings:
+    return replace(
+        settings, measures=in_kernel(settings.measures), delay=0.0, model=settings.model if has_rows else None
+    )
 
 
 @lru_cache(maxsize=32)

@@ -50,8 +50,10 @@ class Walk(Cumulative):
     def begin_at(self, delay: float) -> None:
         """Start with a known delay. The later stream's beginning is cut off, where that loses no hop to judge."""
         timeline = self.frame.timeline
-        clean, processed = timeline.clean, timeline.processed
         timeline.locked = True
+        if not delay:
+            return
+        clean, processed = timeline.clean, timeline.processed
         if delay < 0:
             # Whole hops stay, so that their speech is judged. The grid of hops then meets processed's first sample.
             hops = math.floor(-delay / HOP_SECONDS + 1e-6)
