@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import soundfile
 
 import streamndr
+from streamndr.audio.recorded_gain import as_comment
 from tests import signals
 from tests.commands import run
 from tests.live.watching import finished
@@ -100,3 +102,11 @@ def test_limits_are_not_met_without_speech(tmp_path):
         result = run(command, given, given, "--min", "ndr=0.85")
         assert result.status == 1
         assert "No speech was judged" in result.out + result.err
+
+
+def test_score_many_replays_a_recording_with_its_gain(tmp_path):
+    clean = signals.speech(2)
+    with soundfile.SoundFile(path := tmp_path / "run.wav", "w", RATE, 1, "FLOAT") as file:
+        file.comment = as_comment(7.5)
+        file.write(clean)
+    assert streamndr.score_many([clean], [path], RATE)["gain_db"] == pytest.approx([7.5])

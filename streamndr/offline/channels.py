@@ -15,8 +15,8 @@ from streamndr.offline.signals import Signal, SignalPair
 from streamndr.options import Settings
 from streamndr.readings import Readings, joined, mean_by_hop, nearest_hops
 
-Channel = tuple[SignalPair, Settings]
-Follow = Callable[[Channel, Thinning | None], Readings]
+ChannelToScore = tuple[SignalPair, Settings]
+Follow = Callable[[ChannelToScore, Thinning | None], Readings]
 
 _HOPS_AT_ONCE = 2048
 
@@ -34,7 +34,7 @@ def split(pair: SignalPair) -> dict[int, SignalPair]:
     }
 
 
-def split_with_settings(pair: SignalPair, settings: Settings) -> dict[int, Channel]:
+def split_with_settings(pair: SignalPair, settings: Settings) -> dict[int, ChannelToScore]:
     """Return `split`, and how to score each channel."""
     pairs, faint = split(pair), set()
     if len(pairs) > 1 and settings.finds_gain:
@@ -45,7 +45,7 @@ def split_with_settings(pair: SignalPair, settings: Settings) -> dict[int, Chann
     return {n: (one, replace(settings, finds_gain=False) if n in faint else settings) for n, one in pairs.items()}
 
 
-def trace_channels(pairs: Sequence[Channel], follow: Follow, thin: Thinning | None) -> Readings:
+def trace_channels(pairs: Sequence[ChannelToScore], follow: Follow, thin: Thinning | None) -> Readings:
     """Return the mean of the readings that `follow` gives for each pair."""
     if len(pairs) == 1:
         return follow(pairs[0], thin)
@@ -79,7 +79,7 @@ def _energies(signal: Signal, channels: Iterable[int]) -> dict[int, float]:
     return energies
 
 
-def _kept_on_disk(follow: Follow, pair: Channel) -> Readings:
+def _kept_on_disk(follow: Follow, pair: ChannelToScore) -> Readings:
     """Only the mean can be thinned, and until then hours of each channel's readings must wait somewhere."""
     with TemporaryFile() as file:
 

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from streamndr.audio.samples import as_array
-from streamndr.offline.scoring import Rate, score_pair, stoi_alone
+from streamndr.offline.scoring import Rate, as_recorded, score_pair, stoi_alone
 from streamndr.offline.signals import SignalLike, open_pair
 from streamndr.offline.threads import map_on_cores
 from streamndr.options import Options, resolve, resolve_rates
 from streamndr.scores import COLUMNS, Scores
 
 Clips = ArrayLike | Iterable[SignalLike]
-Outcome = dict[str, float] | str
+_ValuesOrError = dict[str, float] | str
 
 _ATTRIBUTES: dict[str, Any] = {field.name: field.type for field in fields(Scores) if field.name in COLUMNS}
 _MOST_CHANNELS = 8
@@ -55,12 +55,13 @@ def score_many(
 
     is_stoi_alone = settings.delay is not None and set(settings.names) <= {"stoi", "estoi"}
 
-    def attempt(one_clean: SignalLike, one_processed: SignalLike) -> Outcome:
+    def attempt(one_clean: SignalLike, one_processed: SignalLike) -> _ValuesOrError:
         try:
             pair = open_pair(one_clean, one_processed, rates, channel, trim=trim)
+            its_settings = as_recorded(settings, options, pair)
             if is_stoi_alone:
-                return stoi_alone(pair, settings, trim=trim)
-            return score_pair(pair, settings, trim=trim, speech_only=speech_only).as_dict()
+                return stoi_alone(pair, its_settings, trim=trim)
+            return score_pair(pair, its_settings, trim=trim, speech_only=speech_only).as_dict()
         except (OSError, ValueError) as error:
             return str(error).replace("\n", " ")
 
@@ -97,7 +98,7 @@ def _checked_lengths(lengths: ArrayLike, clips: list[Any]) -> list[int]:
     return list(map(int, counts))
 
 
-def _table(outcomes: Sequence[Outcome], kinds: dict[str, Any]) -> NDArray[np.void]:
+def _table(outcomes: Sequence[_ValuesOrError], kinds: dict[str, Any]) -> NDArray[np.void]:
     failed = tuple(math.nan if kind is float else 0 for kind in kinds.values())
     rows: list[tuple[Any, ...]] = [
         (*failed, one) if isinstance(one, str) else (*map(one.get, kinds), "") for one in outcomes

@@ -16,7 +16,7 @@ from streamndr.kernel.summary import describe
 from streamndr.measures.family import Setup
 from streamndr.measures.ndr import Ndr
 from streamndr.measures.results import SLOTS, Results
-from streamndr.offline.channels import Channel, split, split_with_settings, trace_channels
+from streamndr.offline.channels import ChannelToScore, split, split_with_settings, trace_channels
 from streamndr.offline.pair_scorer import PairScorer
 from streamndr.offline.passes import Thinning
 from streamndr.offline.signals import SignalLike, SignalPair, open_pair
@@ -48,7 +48,7 @@ def score(
     """
     settings = resolve(options, streaming=speech_only)
     pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
-    return score_pair(pair, _as_recorded(settings, options, pair), trim=trim, speech_only=speech_only)
+    return score_pair(pair, as_recorded(settings, options, pair), trim=trim, speech_only=speech_only)
 
 
 def score_pair(pair: SignalPair, settings: Settings, *, trim: bool, speech_only: bool) -> Scores:
@@ -81,9 +81,9 @@ def trace(
     settings = resolve(options, streaming=True)
     dtype = reading_dtype(settings.names, bands=bands)
     pair = open_pair(clean, processed, sample_rate, channel, raw=raw, trim=trim)
-    settings = _as_recorded(settings, options, pair)
+    settings = as_recorded(settings, options, pair)
 
-    def follow(channel: Channel, thin: Thinning | None) -> Readings:
+    def follow(channel: ChannelToScore, thin: Thinning | None) -> Readings:
         return joined(PairScorer(*channel, trim=trim, dtype=dtype, thin=thin).main.readings)
 
     return trace_channels(list(split_with_settings(pair, settings).values()), follow, thin)
@@ -124,7 +124,7 @@ def score_with_ndr_grid(
     settings = resolve(options, streaming=False)
     grid = _NdrGrid(tuple(k_grid), tuple(snr_u_grid))
     pair, channels, values = open_pair(clean, processed, sample_rate, channel, trim=trim), {}, []
-    settings = _as_recorded(settings, options, pair)
+    settings = as_recorded(settings, options, pair)
     for number, channel_of_pair in split_with_settings(pair, settings).items():
         scorer = PairScorer(*channel_of_pair, trim=trim, extend=grid)
         points = scorer.main.blueprint.root.measures[-len(k_grid) * len(snr_u_grid) :]
@@ -133,7 +133,7 @@ def score_with_ndr_grid(
     return mean_of_channels(channels), np.mean(values, axis=0).reshape(len(k_grid), len(snr_u_grid))
 
 
-def _as_recorded(settings: Settings, options: Options, pair: SignalPair) -> Settings:
+def as_recorded(settings: Settings, options: Options, pair: SignalPair) -> Settings:
     """Replay a recording with the gain of its run, unless a gain was given."""
     if pair[1].gain_db is None or options.get("gain_db") not in (None, "auto"):
         return settings
