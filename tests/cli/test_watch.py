@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -159,9 +159,11 @@ def test_a_signal_ends_a_run_whose_input_and_output_are_both_stuck(tmp_path, num
 def test_a_second_signal_gets_out_of_an_enhancer_that_hangs():
     with launched("watch", SPEECH, "--enhancer", "tests.enhancers:Hanging", "--every", 1) as process:
         assert b"hanging\n" in iter(process.stderr.readline, b"")
-        while process.poll() is None:
-            process.send_signal(signal.SIGINT)
-            time.sleep(0.6)
+        # A signal within a second of the first counts as the same one, and one too many would hit Python as it exits.
+        for seconds in 1.5, 20, 20:
+            process.send_signal(signal.SIGINT)  # It does nothing once the process has ended.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(seconds)
         status, _, messages = ending(process)
     assert (status, "Summary over the speech" in messages) == (130, True)
 
