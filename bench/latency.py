@@ -12,7 +12,7 @@ import sys
 if __name__ == "__main__":
     seconds = sys.argv[1] if sys.argv[1:] else "60"
     command = [sys.executable, "-m", "streamndr", "latency", "--seconds", seconds, "--format", "json"]
-    result = json.loads(subprocess.check_output(command))
+    (result,) = json.loads(subprocess.check_output(command))
     heading("Call", "Median, µs", "p99", "p99.9", "Worst", "p99.9 of the hop")
     for timing in result["timings"]:
         name = f"{timing['caller']}, {'paced' if timing['paced'] else 'back to back'}"
