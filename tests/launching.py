@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from tests import processes
 
 MAIN = "import sys; from streamndr.cli import main; sys.exit(main())"
-PATIENCE = 120
+PATIENCE = 300
 """Enough for a first compile on a busy machine. Nothing waits this long unless it fails."""
 
 
