@@ -197,6 +197,16 @@ def test_crosstalk_does_not_stand_in_for_muted_output(delay):
         assert set(readings["delay"][readings["locked"]]) == {delay}
 
 
+def test_crosstalk_that_comes_long_before_the_output_is_not_the_first_delay():
+    clean = signals.speech(10)
+    processed = signals.delayed(clean, 2 * RATE) + np.pad(clean, (0, 2 * RATE)) / 1000
+    for scores in (
+        streamndr.score(clean, processed, RATE),
+        monitored(np.pad(clean, (0, 2 * RATE)), processed)[0].summary(),
+    ):
+        assert (scores.delay, scores.inserted) == (2, 0)
+
+
 def test_an_echo_as_loud_as_the_speech_is_not_taken_for_the_delay():
     clean = signals.speech(10)
     direct = signals.delayed(signals.mix(clean, 10), 4_800)

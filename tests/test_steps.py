@@ -160,6 +160,18 @@ def test_a_step_from_further_back_than_the_rings_reach_is_mended_as_far_as_they_
     assert monitor.summary()["ndr"] == pytest.approx(streamndr.score(clean, processed, RATE)["ndr"], abs=0.03)
 
 
+def test_audio_that_has_been_overwritten_is_not_scored_again():
+    clean = np.r_[signals.speech(22), np.zeros(10 * RATE)]
+    processed = signals.mute(signals.delayed(clean, 1600), RATE, 0, 20)
+    monitor = streamndr.Monitor(RATE)
+    monitor.push(clean, processed[: 21 * RATE])  # The lock comes while clean is not yet far ahead.
+    ahead = streamndr.Monitor(RATE)
+    ahead.push(clean[: 30 * RATE], processed[: 19 * RATE])
+    ahead.push(clean[30 * RATE :], processed[19 * RATE : 21 * RATE])
+    assert ahead.summary().locked
+    assert ahead.summary()["ndr"] == pytest.approx(monitor.summary()["ndr"], abs=0.02)
+
+
 def test_rows_that_a_cut_sets_free_wait_for_room_and_are_the_same():
     clean = signals.speech(16).astype(np.float32)
     processed = chains.edited(clean, RATE, [(3, 2), (7, -2)])[0].astype(np.float32)
@@ -175,7 +187,7 @@ def test_rows_that_a_cut_sets_free_wait_for_room_and_are_the_same():
 def test_lost_audio_stays_distrusted_when_its_frames_are_scored_again():
     clean, at = signals.speech(10), 5 * RATE
     judged = []
-    for processed in clean, chains.edited(clean, RATE, [(5.5, 0.1)])[0]:
+    for processed in clean, chains.edited(clean, RATE, [(4.5, 0.6)])[0]:
         monitor = streamndr.Monitor(RATE)
         monitor.push(clean[:at], processed[:at])
         monitor.mark_gap()

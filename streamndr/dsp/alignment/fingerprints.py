@@ -24,7 +24,6 @@ LEAK = 10 ** (-30 / 10)
 WORDS = 4
 _STRONG = 0.5  # Of the frame's RMS magnitude.
 _FEWEST_BITS = 32
-_TONE_BITS = 20  # A tone has no more, and would match itself at any lag.
 _HUM_BINS = 4
 
 
@@ -59,13 +58,13 @@ class Fingerprints(Struct):
             at = WORDS * slot + word
             self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
             strong_bits += count_ones(strong[word])
-        self.strong_bits[slot], self.content[slot] = strong_bits, content if strong_bits > _TONE_BITS else NOTHING
+        self.strong_bits[slot], self.content[slot] = strong_bits, content
         self.clean_energy[slot], self.processed_energy[slot] = frame.clean_energy, frame.processed_energy
 
     @compiled
     def take_all_as_speech(self) -> None:
         for slot in range(len(self.content)):
-            self.content[slot] = SPEECH if self.strong_bits[slot] > _TONE_BITS else NOTHING
+            self.content[slot] = SPEECH if self.clean_energy[slot] else NOTHING
 
     @compiled
     def forget_room_tone(self, now: int) -> None:
