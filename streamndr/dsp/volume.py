@@ -10,10 +10,12 @@ from streamndr.dsp.bands import BAND_LANES, BANDS
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles, Floats, Struct
-from streamndr.native.vectors import load, log10, maximum, minimum, store
+from streamndr.native.tracing import unrolled
+from streamndr.native.vectors import LANES, as_double, floats, load, log10, maximum, minimum, store, total
 
 _LOWEST_BAND = 3  # Most chains cut the rumble below it.
 _LOWEST_DB, _HIGHEST_DB, _STEPS = -45, 45, 10  # The histogram, and its steps in a dB.
+_SLOTS = LANES * math.ceil(((_HIGHEST_DB - _LOWEST_DB) * _STEPS + 1) / LANES)
 _TOLERANCE_DB = 2.0
 _ONE_GAIN_DB = 3.0
 _FAINTEST_DB = -40.0
@@ -31,23 +33,21 @@ class Ratios(Struct):
     """Sums of 1, X^2, Y^2, X^4 and X^2 Y^2."""
 
     def __init__(self) -> None:
-        self.histogram, self.moments = np.zeros((_HIGHEST_DB - _LOWEST_DB) * _STEPS + 1, np.float32), np.zeros(5)
+        self.histogram, self.moments = np.zeros(_SLOTS, np.float32), np.zeros(5)
 
     @compiled
     def add(self, bands: Floats, slots: Floats) -> None:
-        xx = yy = xxxx = xxyy = 0.0
         for band in range(_LOWEST_BAND, BANDS):
-            x, y = float(bands[band]) ** 2, float(bands[BAND_LANES + band]) ** 2
-            self.histogram[int(slots[band])] += x
-            xx, yy, xxxx, xxyy = xx + x, yy + y, xxxx + x * x, xxyy + x * y
+            self.histogram[np.uint32(slots[band])] += bands[band] * bands[band]
+        xx, yy, xxxx, xxyy = _moments(bands)
         for index, value in enumerate((float(BANDS - _LOWEST_BAND), xx, yy, xxxx, xxyy)):
             self.moments[index] += value
 
     @compiled
     def move_to(self, other: "Ratios") -> None:
-        for slot in range(len(self.histogram)):
-            other.histogram[slot] += self.histogram[slot]
-            self.histogram[slot] = 0
+        for slot in range(0, _SLOTS, LANES):
+            store(other.histogram, slot, load(other.histogram, slot, LANES) + load(self.histogram, slot, LANES))
+            store(self.histogram, slot, floats(0, LANES))
         for index in range(len(self.moments)):
             other.moments[index] += self.moments[index]
             self.moments[index] = 0
@@ -68,10 +68,19 @@ class Ratios(Struct):
     @compiled
     def _quantile(self, share: float) -> float:
         left, slot = share * self.moments[1], 0
+        while slot + LANES < _SLOTS and left > total(load(self.histogram, slot, LANES)):  # In strides at first.
+            left, slot = left - total(load(self.histogram, slot, LANES)), slot + LANES
         while left > self.histogram[slot] and slot + 1 < len(self.histogram):
             left -= self.histogram[slot]
             slot += 1
         return (slot + _LOWEST_DB * _STEPS) / _STEPS
+
+
+@unrolled
+def _moments(bands: Floats) -> list[float]:
+    x, y = (as_double(load(bands, side + _LOWEST_BAND, BANDS - _LOWEST_BAND)) for side in (0, BAND_LANES))
+    xx, yy = x * x, y * y
+    return [total(terms) for terms in (xx, yy, xx * xx, xx * yy)]
 
 
 class Volume(Plugin):
