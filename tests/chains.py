@@ -1,5 +1,7 @@
 """What real chains do to the timing of audio: jitter buffers, time-stretching and rooms."""
 
+import itertools
+
 import numpy as np
 import scipy.signal
 
@@ -63,3 +65,14 @@ def in_a_room(samples, rate, t60, direct_db, random):
     response[0] = 1
     response[random.integers(rate // 250, rate // 50, 2)] += random.uniform(0.4, 0.8, 2)
     return scipy.signal.fftconvolve(samples, response / np.linalg.norm(response))[: len(samples)]
+
+
+def vocoded(samples, rate, bands, random):
+    """Keep only the envelopes of so many bands, on noise, as in a simulation of a cochlear implant."""
+    output = 0
+    for band in itertools.pairwise(np.geomspace(100, 0.44 * rate, bands + 1)):
+        passband = scipy.signal.butter(3, band, "bandpass", fs=rate, output="sos")
+        inside, carrier = scipy.signal.sosfilt(passband, [samples, random.standard_normal(len(samples))])
+        envelope = scipy.signal.sosfilt(scipy.signal.butter(2, 50, fs=rate, output="sos"), abs(inside))
+        output += envelope * carrier / carrier.std()
+    return output

@@ -15,7 +15,7 @@ def fingerprints(samples):
     """Return each frame's bits, and which of them are strong."""
     frames = np.lib.stride_tricks.sliding_window_view(samples, 256)[::64] * np.hamming(256)
     now = abs(np.fft.rfft(frames))[:, :128]
-    before, around = np.pad(now, ((2, 0), (0, 0)))[:-2], scipy.ndimage.uniform_filter1d(now, 7, mode="constant")
+    before, around = np.pad(now, ((4, 0), (0, 0)))[:-4], scipy.ndimage.uniform_filter1d(now, 7, mode="constant")
     least = 0.5 * np.sqrt((now[:, 4:] ** 2).sum(1, keepdims=True) / 128)
     return np.hstack([now > around, now > before]), (np.hstack([around, np.maximum(now, before)]) > least) & ABOVE_HUM
 
@@ -54,7 +54,7 @@ def test_the_search_is_its_slow_twin(step):
     prints, path = search.prints, search.path
 
     x, strong, y = (bits(words, count) for words in (prints.clean, prints.strong, prints.processed))
-    seen = slice(search.oldest + 2, count)
+    seen = slice(search.oldest + 4, count)
     for fast, slow in zip((x, strong, y), (*fingerprints(clean), fingerprints(processed)[0]), strict=True):
         assert np.mean((fast[seen] != slow[seen])[:, ABOVE_HUM]) < 1e-4
 

@@ -25,6 +25,7 @@ WORDS = 4
 _STRONG = 0.5  # Of the frame's RMS magnitude.
 _FEWEST_BITS = 32
 _HUM_BINS = 4
+_RISE = 4  # Frames. Over fewer, the noise of a vocoder hides how its envelope moves.
 
 
 class Fingerprints(Struct):
@@ -39,7 +40,7 @@ class Fingerprints(Struct):
     clean_energy: Floats
     processed_energy: Floats
     earlier: Floats
-    """The magnitudes of both signals in the last two frames."""
+    """The magnitudes of both signals in the last few frames."""
     gain: float
     """The chain's usual gain in energy, or 0 until that is known."""
 
@@ -48,12 +49,12 @@ class Fingerprints(Struct):
         self.clean, self.strong, self.processed = (np.zeros(WORDS * frames, np.int64) for _ in range(3))
         self.strong_bits, self.content = np.zeros(frames, np.float32), np.zeros(frames, np.uint8)
         self.clean_energy, self.processed_energy = (np.zeros(frames, np.float32) for _ in range(2))
-        self.earlier, self.gain = np.zeros(4 * BINS, np.float32), 0.0
+        self.earlier, self.gain = np.zeros(2 * _RISE * BINS, np.float32), 0.0
 
     @compiled
     def add(self, frame: Frame, content: int) -> None:
         slot, strong_bits = self.slot(frame.index), 0
-        clean, strong, processed = _take(frame.fft.spectra, self.earlier, 2 * BINS * (frame.index % 2))
+        clean, strong, processed = _take(frame.fft.spectra, self.earlier, 2 * BINS * (frame.index % _RISE))
         for word in range(WORDS):
             at = WORDS * slot + word
             self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
