@@ -126,7 +126,7 @@ class Aligner(Plugin):
         is_near = self.legs.has_begun and abs(lag) <= _NEAR
         caution = 0.0 if self.trust else _CAUTION
         if is_near and self.trust and now - search.path.first < abs(lag) + _NEAR:
-            caution = -min(lead / 8, 0.28)  # Just after the delay in use has failed, such a lag is very likely right.
+            caution = -min(lead / 8, 0.28, search.usual_reward)  # Just after the delay in use has failed, such a lag is very likely right.
         sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, caution)
         if math.isnan(sighting.delay) and is_near and now - leap > _NEAR_FRAMES:  # It may have stepped again since.
             sighting = self.probe.sight(lag, now - _NEAR_FRAMES // 2, now, MANY_FRAMES, max(caution, 0.0))

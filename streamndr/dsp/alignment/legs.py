@@ -7,6 +7,7 @@ from streamndr.dsp.alignment.tracker import Tracker, zero_if_within_error
 from streamndr.dsp.alignment.walk import Walk
 from streamndr.dsp.alignment.waveforms import ENVELOPE_ERROR, MANY_FRAMES, Sighting
 from streamndr.dsp.frame import HOP_SECONDS
+from streamndr.dsp.timeline import STEP
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Struct
 
@@ -30,6 +31,7 @@ class Legs(Struct):
     next_hop: int
     start: int
     """The hop at which this leg began."""
+    delay_before: float
     speech_frames: int
     """Since then."""
     drifts: bool
@@ -38,6 +40,7 @@ class Legs(Struct):
     def __init__(self, walk: Walk, log_rows: int) -> None:
         self.walk, self.tracker, self.log = walk, Tracker(), SightingLog(log_rows)
         self.has_begun = self.has_stepped = self.drifts = False
+        self.delay_before = math.nan
         self.next_hop = self.start = self.speech_frames = 0
 
     @compiled
@@ -52,8 +55,11 @@ class Legs(Struct):
     def begin(self, sighting: Sighting, hop: int, seen_until: int) -> None:
         """Take a new delay from a hop on. The frames up to `seen_until` have been searched at it."""
         walk, frame = self.walk, self.walk.frame
-        if hop >= self.start + _SHORTEST_LEG:
+        # A leg that nothing confirmed, and that leads back to the delay before it, was a match by chance.
+        was_chance = self.tracker.sightings == 1 and abs(sighting.delay - self.delay_before) < STEP / 4
+        if hop >= self.start + _SHORTEST_LEG and not was_chance:
             self.drifts |= self.tracker.step(sighting)
+            self.delay_before = frame.timeline.delay
         else:
             hop, self.drifts = self.start if hop else 0, False
             self.tracker.jump(sighting)
