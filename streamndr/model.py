@@ -69,8 +69,8 @@ class Model:
                 exponent += weight * float(scores[name])
             except KeyError:
                 raise ValueError(f"The model needs {name}, which these scores lack.") from None
-        # 1 / (1 + exp(x)), in a form that cannot overflow.
-        return 0.5 - 0.5 * math.tanh(exponent / 2)
+        # As the kernel works it out, to the last bit. Past 709, math.exp would raise an OverflowError.
+        return 0.0 if exponent > 709 else 1 / (1 + math.exp(exponent))
 
     def for_scoring(self, *, streaming: bool) -> "Model":
         """Return the model as `score` or a monitor runs it, or refuse one that needs what they do not measure."""

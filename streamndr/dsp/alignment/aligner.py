@@ -124,9 +124,11 @@ class Aligner(Plugin):
         """Return the delay that a lag stands for, if the waveforms bear it out or it has long stood out by itself."""
         search, now = self.search, self.frame.index
         is_near = self.legs.has_begun and abs(lag) <= _NEAR
-        caution = 0.0 if self.trust else _CAUTION
+        caution = 0.0 if self.trust else 2 * _CAUTION if now - leap < 2 * MANY_FRAMES else _CAUTION
         if is_near and self.trust and now - search.path.first < abs(lag) + _NEAR:
-            caution = -min(lead / 8, 0.28, search.usual_reward)  # Just after the delay in use has failed, such a lag is very likely right.
+            caution = -min(
+                lead / 8, 0.28, search.usual_reward / 2
+            )  # Just after the delay in use has failed, such a lag is very likely right.
         sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, caution)
         if math.isnan(sighting.delay) and is_near and now - leap > _NEAR_FRAMES:  # It may have stepped again since.
             sighting = self.probe.sight(lag, now - _NEAR_FRAMES // 2, now, MANY_FRAMES, max(caution, 0.0))

@@ -13,6 +13,7 @@ NEAREST_ECHO, _FARTHEST_ECHO = 2.5e-3, 0.32
 """In seconds."""
 
 _ECHOLESS = 0.9  # No chain with a strong echo earns this reward a frame.
+_REVERBERANT = 0.4
 _DRY = 0.4  # A peak that is found even with this much caution has no room around it.
 _EARLIER_HOPS = 9, 6, 3, 2, 1, 0  # A probe sees a hop and a half each way, and best in the middle.
 
@@ -56,8 +57,10 @@ class Echoes(Struct):
     @compiled
     def direct_sound(self, until: int) -> Sighting:
         """In a room the path comes out late, and the direct sound shows only over much speech."""
+        # A room that hides the direct sound spoils the match too. Where that is good, this is more likely a vocoder.
+        caution = 0.0 if self.search.usual_reward < _REVERBERANT else 0.1
         for early in _EARLIER_HOPS:
-            sighting = self.probe.sight(-early, self.legs.first_frame() + early - 1, until, 4 * MANY_FRAMES, 0.0)
+            sighting = self.probe.sight(-early, self.legs.first_frame() + early - 1, until, 4 * MANY_FRAMES, caution)
             is_seen = self.probe.waveforms.frames >= MANY_FRAMES and not math.isnan(sighting.delay)
             if is_seen and self._holds_throughout(sighting.delay, until):
                 return sighting
