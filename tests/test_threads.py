@@ -16,7 +16,7 @@ def band_bits(bands):
 def test_a_reader_never_sees_half_an_update():
     clean = signals.speech(60, 8000).astype(np.float32)
     processed = signals.mix(clean).astype(np.float32) / 8
-    options = {"delay": 0, "k_frames": 4, "l_frames": 8}
+    options = {"delay": 0, "gain_db": 0, "k_frames": 4, "l_frames": 8}
     expected = streamndr.trace(clean, processed, 8000, bands=True, **options)
     rows = {row.tolist() for row in streamndr.trace(clean, processed, 8000, **options)[8:]}
     bands = set(map(band_bits, expected))

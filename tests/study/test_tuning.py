@@ -145,7 +145,7 @@ def assert_ends(pid):
 def test_nothing_that_a_command_started_outlives_it(root, tmp_path, stop):
     note = tmp_path / "note"
     command = shlex.join(
-        ["sh", "-c", f"sleep 60 & echo $! $0 > {note}.new; mv {note}.new {note}; wait", "{in}", "{out}"]
+        ["/bin/sh", "-c", f"/bin/sleep 60 & echo $! $0 > {note}.new; /bin/mv {note}.new {note}; wait", "{in}", "{out}"]
     )
     if stop == "timeout":
         streamndr.batch(root / "clean" / "a.wav", command=command, timeout=1)
@@ -177,7 +177,7 @@ class Interrupted(subprocess.Popen):
 subprocess.Popen = Interrupted
 _follow_parent()
 try:
-    run_command("sh -c 'sleep 20' {in} {out}", numpy.zeros(9), 8000, 60)
+    run_command("/bin/sh -c '/bin/sleep 20' {in} {out}", numpy.zeros(9), 8000, 60)
 finally:
     time.sleep(20)
 """

@@ -27,7 +27,7 @@ _LEAD_TO_PROBE, _GROWTH_TO_PROBE, _LONG_LEAD = 0.15, 1.1, 6.0
 _NEAR, _NEAR_FRAMES, _FAR_FRAMES, _CAUTION = 40, 40, 96, 0.08
 # How far the path alone may be off, in seconds: as a vocoder smears the envelope, and as a room holds it back.
 _PATH_ERROR, _ROOM_ERROR = 1.5 * HOP_SECONDS, 3.5 * HOP_SECONDS
-_FAR_PROBE = 12  # Over fewer frames, any plosive or click matches any other.
+_FAR_PROBE = 8  # Over fewer frames, any plosive or click matches any other.
 _FRAMES_PER_LOOK = 32
 _LOOKS_FOR_DIRECT_SOUND = 3, 8
 _MOST_TRUST = 16
@@ -126,9 +126,9 @@ class Aligner(Plugin):
         is_near = self.legs.has_begun and abs(lag) <= _NEAR
         caution = 0.0 if self.trust else 2 * _CAUTION if now - leap < 2 * MANY_FRAMES else _CAUTION
         if is_near and self.trust and now - search.path.first < abs(lag) + _NEAR:
-            caution = -min(
-                lead / 8, 0.28, search.usual_reward / 2
-            )  # Just after the delay in use has failed, such a lag is very likely right.
+            # Just after the delay in use has failed, such a lag is very likely right. That is worth least in a room,
+            # where chance peaks are common, and in a clear chain, where the true one is tall anyway.
+            caution = -min(lead / 8, 0.28, search.usual_reward / 2, 1.1 - search.usual_reward)
         sighting = self.probe.sight(lag, leap, now, 2 * MANY_FRAMES, caution)
         if math.isnan(sighting.delay) and is_near and now - leap > _NEAR_FRAMES:  # It may have stepped again since.
             sighting = self.probe.sight(lag, now - _NEAR_FRAMES // 2, now, MANY_FRAMES, max(caution, 0.0))
