@@ -1,5 +1,6 @@
 """Lanes as the bits of a whole number, for compiled code."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -8,10 +9,14 @@ from numba import types
 from streamndr.native.tracing import Vector, builder, unrolled
 
 
-@unrolled
-def as_bits(marks: Vector) -> Any:
-    """Return 64 marked or unmarked lanes as an int64."""
-    return Vector(types.int64, builder().bitcast(marks.value, ir.IntType(64)))
+def as_bits(marks: Sequence[Vector]) -> Vector:
+    """Return 64 marked or unmarked lanes as an int64. Joined into one vector, AVX2 would take them a lane at a time."""
+    emit, word = builder(), ir.IntType(64)
+    bits = word(0)
+    for index, part in enumerate(marks):
+        piece = emit.zext(emit.bitcast(part.value, ir.IntType(part.lanes)), word)
+        bits = emit.or_(bits, emit.shl(piece, word(index * part.lanes)))
+    return Vector(types.int64, bits)
 
 
 @unrolled

@@ -16,7 +16,7 @@ from streamndr.native.bits import as_bits, count_ones
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Bytes, Floats, Ints, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, Vector, floats, join, load, maximum, pick, sqrt, store, total
+from streamndr.native.vectors import LANES, Vector, floats, load, maximum, pick, sqrt, store, total
 
 NOTHING, ROOM_TONE, SPEECH = range(3)
 LEAK = 10 ** (-30 / 10)
@@ -137,4 +137,4 @@ def _mean_of_seven(bins: list[Vector]) -> list[Vector]:
 
 
 def _words(marks: list[Vector]) -> list[Vector]:
-    return [as_bits(join(join(*marks[at : at + 2]), join(*marks[at + 2 : at + 4]))) for at in range(0, len(marks), 4)]
+    return [as_bits(marks[at : at + 4]) for at in range(0, len(marks), 4)]
