@@ -100,15 +100,14 @@ def single_hops(rate=48_000, hops=3000):
 
 
 def alignment():
-    heading("`score` of a 3 s pair", "`delay=0`, µs", "Default, µs", "Ratio")
-    for rate in 8_000, 16_000, 48_000:
-        signals = pair(3, rate, delay=0.02)
+    heading("`score` at 16 kHz", "`delay=0`, µs", "Default, µs", "Ratio")
+    for name, seconds, boost in ("3 s", 3, 2), ("30 s", 30, 2), ("3 s, with a volume to undo", 3, 1):
+        clean, quieter = pair(seconds, 16_000, delay=0.02)
+        signals = clean, boost * quieter, 16_000
         fixed, found = quickest(
-            lambda s=signals, r=rate: streamndr.score(*s, r, delay=0),
-            lambda s=signals, r=rate: streamndr.score(*s, r),
-            budget=0.4,
+            lambda s=signals: streamndr.score(*s, delay=0), lambda s=signals: streamndr.score(*s), budget=0.4
         )
-        row(f"{rate / 1000:g} kHz", round(1e6 * fixed), round(1e6 * found), found / fixed)
+        row(name, round(1e6 * fixed), round(1e6 * found), found / fixed)
 
 
 if __name__ == "__main__":
