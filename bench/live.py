@@ -90,6 +90,7 @@ def meter_table(folder, seconds):
         loopback.running() as server,
         launched(played, script=loopback.PLAYER, variables=server.variables, stdout=subprocess.DEVNULL),
     ):
+        metered(server, 0.1)  # The loopback has a home of its own, so its first process compiles.
         for name, options in cases.items():
             row(name, *metered(server, seconds, *options))
 
