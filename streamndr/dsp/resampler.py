@@ -13,7 +13,7 @@ from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, floats, halves, load, multiply_add, totals
 
 
-class Channel(Struct):
+class Resampled(Struct):
     stream: Stream
     filter: Polyphase
     output: Ring
@@ -39,8 +39,8 @@ class Channel(Struct):
 class Resampler(Struct):
     """The outputs are aligned, because the delay is already in the streams' read positions."""
 
-    clean: Channel
-    processed: Channel
+    clean: Resampled
+    processed: Resampled
     timeline: Timeline
     rate: int
     same_rate: bool
@@ -53,7 +53,7 @@ class Resampler(Struct):
         """It keeps `history` output samples, of which any `run` can be read in one piece."""
         streams = timeline.clean, timeline.processed
         filters = {rate: Polyphase(rate, conversion) for rate in {stream.rate for stream in streams}}
-        self.clean, self.processed = (Channel(stream, filters[stream.rate], history, run) for stream in streams)
+        self.clean, self.processed = (Resampled(stream, filters[stream.rate], history, run) for stream in streams)
         self.same_rate = len(filters) == 1
         self.timeline, self.rate, self.made, self.rewinds = timeline, conversion.rate, 0, 0
 
@@ -83,7 +83,7 @@ class Resampler(Struct):
 
 
 @compiled
-def _resample(first: Channel, second: Channel, output: int, groups: int) -> None:
+def _resample(first: Resampled, second: Resampled, output: int, groups: int) -> None:
     if first.filter.up == first.filter.down:
         _copy(first, output, groups)
         _copy(second, output, groups)
@@ -92,7 +92,7 @@ def _resample(first: Channel, second: Channel, output: int, groups: int) -> None
 
 
 @outlined
-def _filter(first: Channel, second: Channel, output: int, groups: int) -> None:
+def _filter(first: Resampled, second: Resampled, output: int, groups: int) -> None:
     filter, first_ring, second_ring = first.filter, first.stream.ring, second.stream.ring
     span, period = filter.span, len(filter.starts)
     first_skipped, second_skipped = first.stream.skipped, second.stream.skipped
@@ -116,15 +116,15 @@ def _filter(first: Channel, second: Channel, output: int, groups: int) -> None:
 
 
 @compiled
-def _copy(channel: Channel, output: int, groups: int) -> None:
-    ring, stop = channel.stream.ring, output + GROUP * groups
+def _copy(signal: Resampled, output: int, groups: int) -> None:
+    ring, stop = signal.stream.ring, output + GROUP * groups
     while output < stop:
-        at = ring.index(output + channel.stream.skipped)
+        at = ring.index(output + signal.stream.skipped)
         if output % LANES or stop - output < LANES:
-            channel.output.put(output, load(ring.samples, at, GROUP))
+            signal.output.put(output, load(ring.samples, at, GROUP))
             output += GROUP
         else:
-            channel.output.put(output, load(ring.samples, at, LANES))
+            signal.output.put(output, load(ring.samples, at, LANES))
             output += LANES
 
 

@@ -6,7 +6,7 @@ from numba import types
 
 from streamndr.kernel.codes import BAD_OUT, BAD_STATE, NO_ROOM
 from streamndr.kernel.engine import TAG, Engine
-from streamndr.kernel.entry import _LAST, run
+from streamndr.kernel.entry import LAST, run
 from streamndr.kernel.summary import summarise
 from streamndr.measures.results import VALUES
 from streamndr.native.compiler import compiled
@@ -42,7 +42,7 @@ def _finish(state: int, state_bytes: int, out: int, out_bytes: int, row_bytes: i
     # The kernel would leave out the rows that it has no room for.
     if size and out and not _engine_at(state).is_finished and out_bytes < row_bytes * _engine_at(state).last_rows():
         return NO_ROOM
-    count: int = run(state, size, _LAST, 0, 0, _LAST, 0, 0, out, out_bytes, row_bytes)
+    count: int = run(state, size, LAST, 0, 0, LAST, 0, 0, out, out_bytes, row_bytes)
     return count
 
 

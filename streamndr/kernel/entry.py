@@ -17,8 +17,8 @@ from streamndr.native.plugins import all_loaded
 _LONG_BLOCK = 8192
 """A push of more samples than this releases the GIL. Getting it back can take far longer than a short push."""
 _LONGEST_BLOCK = 2**40
-_LAST = -1  # In place of a block's kind: the streams have ended.
-_NO_DEADLINE = 256  # Added to clean's kind: give every row that is due, however long a mend takes. _LAST has it too.
+LAST = -1  # In place of a block's kind: the streams have ended.
+_NO_DEADLINE = 256  # Added to clean's kind: give every row that is due, however long a mend takes. LAST has it too.
 
 _engine_at = foreign.struct_at(Engine)
 
@@ -66,14 +66,14 @@ def _run(
         if (
             room < engine.hops_in(clean_length, processed_length)
             and room < engine.hops_due(clean_length, processed_length)
-            and clean_kind != _LAST
+            and clean_kind != LAST
         ):
             return NO_ROOM
     blocks = (
         CallerSamples(clean_kind & ~_NO_DEADLINE, clean, clean_length),
         CallerSamples(processed_kind, processed, processed_length),
     )
-    return engine.run(*blocks, out, room, clean_kind == _LAST, not clean_kind & _NO_DEADLINE)
+    return engine.run(*blocks, out, room, clean_kind == LAST, not clean_kind & _NO_DEADLINE)
 
 
 def _integers(count: int) -> Any:
@@ -137,7 +137,7 @@ def _hops_due(state: object, clean: object, processed: object) -> int:
 def _finish(state: object, out: object) -> int:
     (address, size), (_, rows, length, row_bytes) = _state(state), examine(out, True)
     thread = foreign.release_gil()
-    count: int = run(address, size, _LAST, 0, 0, _LAST, 0, 0, rows, length * row_bytes, row_bytes)
+    count: int = run(address, size, LAST, 0, 0, LAST, 0, 0, rows, length * row_bytes, row_bytes)
     foreign.retake_gil(thread)
     return count
 
