@@ -23,24 +23,14 @@ _HOPS_AT_ONCE = 2048
 
 def split(pair: SignalPair) -> dict[int, SignalPair]:
     """Return a pair for each channel, by its number. Those whose clean is silent are left out, unless all are."""
-    clean, processed = pair
-    if processed.channel is not None or processed.channels == 1:
-        return {processed.channel or 0: pair}
-    silent = _silent_channels(clean) if clean.channels == processed.channels else ()
-    return {
-        number: (_pick(clean, of_clean), _pick(processed, of_processed))
-        for number, (of_clean, of_processed) in channel_pairs(clean.channels, processed.channels).items()
-        if number not in silent
-    }
+    return _split_and_weigh(pair)[0]
 
 
 def split_with_settings(pair: SignalPair, settings: Settings) -> dict[int, ChannelToScore]:
     """Return `split`, and how to score each channel."""
-    pairs, faint = split(pair), set()
+    (pairs, inputs), faint = _split_and_weigh(pair), set()
     if len(pairs) > 1 and settings.finds_gain:
-        clean, processed = pair
-        inputs = _energies(clean, pairs) if clean.channels == processed.channels else dict.fromkeys(pairs, 1.0)
-        outputs = _energies(processed, pairs)
+        outputs = _energies(pair[1], pairs)
         faint = faint_channels({number: (inputs[number], outputs[number]) for number in pairs})
     return {n: (one, replace(settings, finds_gain=False) if n in faint else settings) for n, one in pairs.items()}
 
@@ -64,10 +54,20 @@ def _pick(signal: Signal, channel: int | None) -> Signal:
     return signal._replace(name=f"channel {channel + 1} of {signal.channels} of {signal.name}", channel=channel)
 
 
-def _silent_channels(signal: Signal) -> set[int]:
-    energies = _energies(signal, range(signal.channels))
+def _split_and_weigh(pair: SignalPair) -> tuple[dict[int, SignalPair], dict[int, float]]:
+    """Return `split`, and the energy of each channel's clean, which is 1 where they all have the same clean."""
+    clean, processed = pair
+    if processed.channel is not None or processed.channels == 1:
+        return {processed.channel or 0: pair}, {processed.channel or 0: 1.0}
+    columns = channel_pairs(clean.channels, processed.channels)
+    energies = _energies(clean, columns) if clean.channels == processed.channels else dict.fromkeys(columns, 1.0)
     least = SILENT_CHANNEL * max(energies.values())
-    return {channel for channel, energy in energies.items() if energy < least < math.inf}
+    pairs = {
+        number: (_pick(clean, of_clean), _pick(processed, of_processed))
+        for number, (of_clean, of_processed) in columns.items()
+        if not energies[number] < least < math.inf
+    }
+    return pairs, energies
 
 
 def _energies(signal: Signal, channels: Iterable[int]) -> dict[int, float]:
