@@ -73,7 +73,7 @@ class Search(Struct):
             self.processed_energy += (frame.processed_energy + 1e-60 - self.processed_energy) / _MEMORY
         earned = 0.0
         if not has_locked:
-            prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
+            prints.gain = self._recent_gain()
         elif activity.speech or has_room_tone:
             earned = self._weigh(activity.speech)
         has_sound = activity.may_be_speech or has_room_tone
@@ -122,8 +122,12 @@ class Search(Struct):
 
     @compiled
     def accept_gain(self) -> None:
-        self.prints.gain = self.processed_energy / (self.clean_energy + 1e-60)
+        self.prints.gain = self._recent_gain()
         self.loudest_gain = max(self.loudest_gain, self.prints.gain)
+
+    @compiled
+    def _recent_gain(self) -> float:
+        return self.processed_energy / (self.clean_energy + 1e-60)
 
     @compiled
     def was_on_a_leak(self) -> bool:
