@@ -88,10 +88,15 @@ with sounddevice.OutputStream({RATE}, device="cable_one", channels=samples.shape
 """Plays a file into the first cable, over and over."""
 
 ATTENUATOR = f"""
-import sounddevice
-with sounddevice.Stream({RATE}, device=("cable_one", "cable_two"), channels=1, latency=0.3) as stream:
+import numpy, sounddevice
+with sounddevice.Stream({RATE}, device=("cable_one", "cable_two"), channels=2, latency=1) as stream:
+    stream.write(numpy.zeros(({RATE // 2}, 2), "float32"))
     print("relaying", flush=True)
     while True:
         stream.write(0.125 * stream.read(480)[0])
 """
-"""A black box: it relays the first cable to the second, 18.06 dB down."""
+"""A black box: it relays the first cable to the second, 18.06 dB down.
+
+It opens both channels, since the server would mix them into one. The silence that it starts with keeps its output from
+running dry whenever the machine is busy.
+"""

@@ -170,7 +170,7 @@ def test_two_devices_hold_a_stream_each(playing):
         # The damaged speech reads from 0.80 to 0.94, depending on where the loop has got to.
         status, rows, _ = run(playing, *words, "--channels", "2,1", "--min", "c_short=0.97")
         _, [[passed, c_short, delay]], _ = ending(python)
-    assert (passed, c_short) == (True, pytest.approx(1, abs=0.02))
+    assert (passed, c_short) == (True, pytest.approx(1, abs=0.005))
     assert rows[-1]["locked"]
     assert rows[-1]["delay"] == pytest.approx(delay, abs=0.3)
     assert status == 1, "the second channel is the damaged speech, and no reference for the first"
