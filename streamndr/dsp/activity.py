@@ -7,11 +7,12 @@ import numpy as np
 
 from streamndr.dsp.bands import BAND_LANES, BANDS, CENTRES, IS_BAND
 from streamndr.dsp.frame import FRAME, HOP, Frame
+from streamndr.dsp.levels import RecentLevels
 from streamndr.dsp.ring import power_of_two
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Ints, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, Vector, count, load, maximum, minimum, smallest, total
+from streamndr.native.vectors import Vector, count, load, maximum, smallest, total
 
 _FLOOR_FRAMES, _OVER_FLOOR = 192, 4.0
 _PEAK_FRAMES, _UNDER_PEAK = 384, 10.0
@@ -30,10 +31,9 @@ class Activity(Struct):
     active: bool
     """Enough of the window's frames are speech for its readings to mean something."""
     speech_in_window: int
-    for_floor: Floats
-    for_peak: Floats
-    for_dip: Floats
-    """Rings of recent levels."""
+    for_floor: RecentLevels
+    for_peak: RecentLevels
+    for_dip: RecentLevels
     known_peak: float
     """The level of the speech to come, if that is known. Without it, a stream's first sound is its loudest."""
     since_silence: int
@@ -49,8 +49,8 @@ class Activity(Struct):
 
     def __init__(self, window: int, history: int) -> None:
         self.speech = self.may_be_speech = self.active = False
-        self.for_floor, self.for_dip = (np.full(size, np.inf, np.float32) for size in (_FLOOR_FRAMES, _DIP_FRAMES))
-        self.for_peak = np.zeros(_PEAK_FRAMES, np.float32)
+        self.for_floor, self.for_dip = RecentLevels(_FLOOR_FRAMES, np.inf), RecentLevels(_DIP_FRAMES, np.inf)
+        self.for_peak = RecentLevels(_PEAK_FRAMES, 0)
         self.since_silence = FRAME // HOP
         self.verdicts = np.zeros(window, np.int64)
         self.position = self.speech_frames = self.speech_in_window = 0
@@ -75,8 +75,8 @@ class Activity(Struct):
     @compiled
     def _judge(self, frame: Frame, index: int) -> None:
         level = _level(frame.bands)
-        floors, peaks = _extremes(self.for_floor, _FLOOR_FRAMES, False), _extremes(self.for_peak, _PEAK_FRAMES, True)
-        dip = smallest(_extremes(self.for_dip, _DIP_FRAMES, False))
+        floors, peaks = self.for_floor.lowest(), self.for_peak.highest()
+        dip = smallest(self.for_dip.lowest())
         is_loud = not count(peaks >= _UNDER_PEAK * level)
         if is_loud:
             self.speech = count(_OVER_FLOOR * floors < level) > 0
@@ -93,13 +93,14 @@ class Activity(Struct):
         self.active = has_dipped and _SPEECH_SHARE * self.speech_frames >= min(index + 1, len(self.verdicts))
 
         if index % 4 == 0:  # The ring begins as zeros, so a clip too short to have paused shows no floor.
-            self.floor_sum += level * smallest(_extremes(self.for_peak, _PEAK_FRAMES, False))
+            self.floor_sum += level * smallest(self.for_peak.lowest())
             self.level_sum += level * level
 
         # Against digital silence, or a frame that is partly silence, room noise would pass for speech.
         self.since_silence = self.since_silence + 1 if frame.heard() else 0
-        self.for_floor[index % _FLOOR_FRAMES] = level if self.since_silence >= FRAME // HOP else np.inf
-        self.for_peak[index % _PEAK_FRAMES] = self.for_dip[index % _DIP_FRAMES] = level
+        self.for_floor.add(level if self.since_silence >= FRAME // HOP else np.inf)
+        self.for_peak.add(level)
+        self.for_dip.add(level)
 
     @compiled
     def _is_soft_voice(self, frame: Frame, level: float, floors: Vector, peaks: Vector) -> bool:
@@ -107,7 +108,7 @@ class Activity(Struct):
         return (
             count(_SOFT_OVER_FLOOR * floors < level) > 0
             and not count(peaks >= _SOFT_UNDER_PEAK * level)
-            and not count(_extremes(self.for_dip, _DIP_FRAMES, True) >= _UNDER_PEAK * level)
+            and not count(self.for_dip.highest() >= _UNDER_PEAK * level)
             and _voice(frame.bands) > _VOICED_SHARE * level
         )
 
@@ -120,12 +121,3 @@ def _level(bands: Floats) -> Any:
 @unrolled
 def _voice(bands: Floats) -> Any:
     return total(load(bands, 0, BAND_LANES) * _VOICE)
-
-
-@unrolled
-def _extremes(levels: Floats, frames: int, highest: bool) -> Vector:
-    """Return a vector that has the highest or the lowest level in one of its lanes."""
-    parts = [load(levels, at, LANES) for at in range(0, frames, LANES)]
-    while len(parts) > 1:
-        parts = [*parts[2:], (maximum if highest else minimum)(parts[0], parts[1])]
-    return parts[0]

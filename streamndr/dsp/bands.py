@@ -1,6 +1,6 @@
 """The 25 critical bands (Eq. 2), and the filterbank stage that sums any spectrum into any bands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -49,26 +49,25 @@ def critical_bands(bins: int) -> Doubles:
     return np.where(filters > np.exp(-30 / 4.606), filters, 0)
 
 
-def band_sums(rows: Sequence[Vector], filters: Doubles) -> tuple[Vector, Vector]:
-    """Sum rows of two spectra through up to 32 filters. Only a filter's nonzero rows cost anything."""
-    padded, sums = np.pad(filters, ((0, -len(filters) % LANES), (0, 0))), []
-    for four in np.split(padded, len(padded) // 4):  # Four at a time, so that few sums are in registers at once.
-        sums += folded([_weighted_sum(rows, weights.reshape(-1, ROW)) for weights in four], times=2)
-    sums = folded(sums, times=1, after=2)  # Each quad now has four bands of one signal, and the signals alternate.
-    first, second = (
+def band_sums(rows: Iterable[Vector], filters: Doubles) -> tuple[Vector, Vector]:
+    """Sum rows of two spectra through up to 32 filters. Only a filter's nonzero rows cost anything.
+
+    Each row is used up before the next is taken, and each four bands are packed once whole, to spare registers.
+    """
+    weights = np.pad(filters, ((0, -len(filters) % LANES), (0, 0))).reshape(-1, filters.shape[1] // ROW, ROW)
+    bands: dict[int, Vector] = {}
+    fours: list[Vector] = []
+    for index, row in enumerate(rows):
+        for band in np.flatnonzero(weights[:, index].any(axis=1)).tolist():
+            weight = np.tile(weights[band, index], 2)
+            bands[band] = multiply_add(row, weight, bands[band]) if band in bands else row * weight
+        while (first := 4 * len(fours)) < len(weights) and not weights[first : first + 4, index + 1 :].any():
+            fours += folded([bands.get(first + band, floats(0, LANES)) for band in range(4)], times=2)
+    sums = folded(fours, times=1, after=2)  # Each quad now has four bands of one signal, and the signals alternate.
+    clean, processed = (
         [pick(a, b, even_quads(LANES) + side) for a, b in zip(sums[::2], sums[1::2], strict=True)] for side in (0, 4)
     )
-    return (first[0], second[0]) if len(first) == 1 else (join(*first), join(*second))
-
-
-def _weighted_sum(rows: Sequence[Vector], weights: Doubles) -> Vector:
-    if not weights.any():
-        return floats(0, LANES)
-    first, *others = map(int, np.flatnonzero(weights.any(axis=1)))
-    result: Vector = rows[first] * np.tile(weights[first], 2)
-    for index in others:
-        result = multiply_add(rows[index], np.tile(weights[index], 2), result)
-    return result
+    return (clean[0], processed[0]) if len(clean) == 1 else (join(*clean), join(*processed))
 
 
 @unrolled

@@ -92,10 +92,10 @@ class Fft(Struct):
         self.rows = rows = size // 2 // ROW
         # Halved, because untangling gives twice the spectrum.
         self.window = np.pad(window / 2, (0, self.reads - len(window))).astype(np.float32)
-        row, column = np.arange(rows)[:, None], np.arange(LANES) % ROW
-        self.first_turns = _as_rows(_turn((row // 4) * (row % 4) / rows + 0 * column))
-        self.second_turns = _as_rows(_turn(row * _COLUMNS[column] / (size // 2)))
-        self.last_turns = _as_rows(-1j * _turn((ROW * row + column) / size))
+        row = np.arange(rows)[:, None]
+        self.first_turns = _as_table(_turn((row // 4) * (row % 4) / rows))
+        self.second_turns = _as_table(_turn(row * _COLUMNS / (size // 2)))
+        self.last_turns = _as_table(-1j * _turn((ROW * row[: rows // 2] + np.arange(ROW)) / size))
         self.scratch, self.spectra = (np.zeros(_STRIDE * rows, np.float32) for _ in range(2))
 
     @outlined
@@ -107,7 +107,7 @@ class Fft(Struct):
     def transform_as(self, rows: int, reads: int, first: Floats, first_at: int, second: Floats, second_at: int) -> None:
         """The same, given its own `rows` and `reads`. Where those are constants, the code is shorter and faster."""
         window, turns, scratch, spectra = self.window, self.first_turns, self.scratch, self.spectra
-        # Where a register holds half a row, the signals take turns.
+        # Where a register holds half a row, the signals take turns. Then neither waits for its own last step.
         for side in range(0, LANES, REGISTER_LANES):
             signals = (second, second_at) if side else (first, first_at), (second, second_at)
             for part in range(4):
@@ -119,12 +119,16 @@ class Fft(Struct):
                     _begin_down(signals, window, LONG_FRAME, part, 8, turns, scratch, side)
                 else:
                     _begin_down(signals, window, LONG_FRAME, part, 16, turns, scratch, side)
+        for side in range(0, LANES, REGISTER_LANES):
             for part in range(rows // 4):
                 _finish_down(scratch, part, rows // 4, self.second_turns, spectra, side)
+        for side in range(0, LANES, REGISTER_LANES):
             for square in range(rows // ROW):
                 _along(spectra, square, rows // ROW, scratch, side)
-            for square in range(rows // ROW):
-                _untangle(scratch, ROW * square, rows, self.last_turns, spectra, side)
+        for side in range(0, LANES, REGISTER_LANES):
+            carried = _middle_bin(scratch, rows, side)
+            for first_row in range(rows // 2 - ROW, -1, -ROW):
+                carried = _untangle(scratch, first_row, rows, carried, self.last_turns, spectra, side)
 
 
 @unrolled
@@ -137,13 +141,13 @@ def _begin_down(
         first, second = (load(samples, start + at, LANES) * load(window, at, LANES) for samples, start in signals)
         inputs.append(Complex(pick(first, second, evens), pick(first, second, evens + 1)))
     for k, values in enumerate(_dft(inputs, size)):
-        store_row(target, 4 * k + part, values * _load(turns, 4 * k + part, 0) if k else values, side)
+        store_row(target, 4 * k + part, values * _turns(turns, 4 * k + part, 1) if k else values, side)
 
 
 @unrolled
 def _finish_down(source: Floats, part: int, parts: int, turns: Floats, target: Floats, side: int) -> None:
     for k, values in enumerate(_dft([_load(source, 4 * part + step, side) for step in range(4)], 4)):
-        store_row(target, part + parts * k, values * _load(turns, part + parts * k, 0), side)
+        store_row(target, part + parts * k, values * _turns(turns, part + parts * k, ROW), side)
 
 
 @unrolled
@@ -155,15 +159,40 @@ def _along(source: Floats, square: int, squares: int, target: Floats, side: int)
 
 
 @unrolled
-def _untangle(source: Floats, first: int, rows: int, turns: Floats, target: Floats, side: int) -> None:
-    """Get 8 rows of the real signal's bins from the complex one's, and from those as far from its other end."""
-    column = _LANE % ROW
-    backwards = _LANE - column + np.where(column, ROW - column, REGISTER_LANES)
-    beyond = _load(source, (rows - first) & (rows - 1), side)
-    for row in (first + step for step in range(ROW)):
-        values, opposite = _load(source, row, side), _load(source, rows - 1 - row, side)
-        mirrored, beyond = opposite.pick(beyond, backwards).conjugate(), opposite
-        store_row(target, row, (values + mirrored).plus_product(values - mirrored, _load(turns, row, 0)), side)
+def _middle_bin(source: Floats, rows: int, side: int) -> tuple[Vector, Vector]:
+    """It is its own mirror image, so `_untangle` starts from it."""
+    values = _load(source, rows >> 1, side)
+    return 2 * values.real, -2 * values.imag
+
+
+@unrolled
+def _untangle(
+    source: Floats, first: int, rows: int, carried: Any, turns: Floats, target: Floats, side: int
+) -> tuple[Vector, Vector]:
+    """Get 8 rows of the real signal's bins, and the 8 that mirror them, from the same of the complex signal's.
+
+    A row's first bin has its mirror image in the next row from the others'. So that one is `carried` to the next step.
+    """
+    earlier, opposite = Complex(*carried), _backwards(_load(source, rows - ROW - first, side))
+    for row in (first + step for step in reversed(range(ROW))):
+        values, beyond = _load(source, row, side), _backwards(_load(source, (rows - row) & (rows - 1), side))
+        mirrored = _with_first_bin(opposite, beyond).conjugate()
+        even = values + mirrored
+        low = even.plus_product(values - mirrored, _turns(turns, row, ROW))
+        high = _backwards(Complex(multiply_add(even.real, 2, -low.real), multiply_add(even.imag, -2, low.imag)))
+        store_row(target, row, low, side)
+        store_row(target, rows - 1 - row, _with_first_bin(high, earlier), side)
+        earlier, opposite = high, beyond
+    return earlier.real, earlier.imag
+
+
+def _backwards(row: Complex) -> Complex:
+    """Reverse all of a row's bins but the first."""
+    return row.pick(row, _LANE // ROW * ROW + -_LANE % ROW)
+
+
+def _with_first_bin(row: Complex, other: Complex) -> Complex:
+    return row.pick(other, np.where(_LANE % ROW, _LANE, _LANE + REGISTER_LANES))
 
 
 def _dft(rows: Sequence[Complex], size: int) -> list[Complex]:
@@ -193,9 +222,15 @@ def _load(rows: Floats, row: int, side: int) -> Complex:
     return load_row(rows, row, side, REGISTER_LANES)
 
 
+def _turns(table: Floats, row: int, width: int) -> Complex:
+    """Load a row of a table, and repeat it to fill a register. Short rows take less of the cache."""
+    real, imag = (load(table, width * (2 * row + part), width) for part in range(2))
+    return Complex(real, imag).pick(Complex(real, imag), _LANE % width)
+
+
 def _turn(fraction: Any) -> Any:
     return np.exp(-2j * np.pi * fraction)
 
 
-def _as_rows(values: Any) -> Floats:
+def _as_table(values: Any) -> Floats:
     return np.stack([values.real, values.imag], axis=1).astype(np.float32)

@@ -1,5 +1,6 @@
 """A front end: resamples both streams, transforms a frame of each, and sums the spectra into bands."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from streamndr.dsp.timeline import Timeline
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Doubles, Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import Vector, as_double, halves, load, sqrt, store, total
+from streamndr.native.vectors import LANES, Vector, as_double, halves, load, sqrt, store, total
 
 
 class FrontEnd(Struct):
@@ -25,6 +26,8 @@ class FrontEnd(Struct):
     resampler: Resampler
     frame_length: int
     fft: Fft
+    magnitudes: Floats
+    """If it sums them: for each row of the spectra, clean's and then processed's."""
     bands: Floats
     """Clean's band values, then processed's."""
     clean_energy: float
@@ -39,6 +42,7 @@ class FrontEnd(Struct):
         if self.filters.shape[1] > dft_size // 2:
             raise ValueError(f"A {dft_size}-point DFT has too few bins for filters on {self.filters.shape[1]}.")
         self.resampler = Resampler(timeline, conversion, history + 2 * self.fft.reads, run=self.fft.reads)
+        self.magnitudes = np.zeros(2 * self.filters.shape[1] * self.sums_magnitudes, np.float32)
         self.bands = np.zeros(2 * BAND_LANES, np.float32)
         self.clean_energy = self.processed_energy = 0.0
 
@@ -48,7 +52,7 @@ class FrontEnd(Struct):
         self.resampler.advance(start + self.frame_length)
         clean, processed = self.resampler.clean.output, self.resampler.processed.output
         self.transform(clean.samples, processed.samples, clean.index(start))
-        self.clean_energy, self.processed_energy = _sum_into_bands(self, self.fft.spectra, self.bands)
+        self.clean_energy, self.processed_energy = _sum_into_bands(self, self.fft.spectra, self.magnitudes, self.bands)
 
     @compiled
     def transform(self, clean: Floats, processed: Floats, at: int) -> None:
@@ -65,12 +69,22 @@ class FrontEnd(Struct):
 
 
 @unrolled
-def _sum_into_bands(front_end: Any, spectra: Floats, bands: Floats) -> tuple[float, float]:
+def _sum_into_bands(front_end: Any, spectra: Floats, magnitudes: Floats, bands: Floats) -> tuple[float, float]:
     """Store both signals' band values, and return their energies."""
     design: type[FrontEnd] = front_end.kind.struct
-    powers = [load_row(spectra, row).power() for row in range(design.filters.shape[1] // ROW)]
-    clean, processed = band_sums([*map(sqrt, powers)] if design.sums_magnitudes else powers, design.filters)
+    energies: Any = None
+
+    def rows() -> Iterator[Vector]:
+        nonlocal energies
+        for row in range(design.filters.shape[1] // ROW):
+            values = load_row(spectra, row).power()
+            energies = energies + values if row else values
+            if design.sums_magnitudes:
+                store(magnitudes, LANES * row, values := sqrt(values))
+            yield values
+
+    clean, processed = band_sums(rows(), design.filters)
     store(bands, 0, clean)
     store(bands, BAND_LANES, processed)
-    clean_energy, processed_energy = halves(sum(powers[1:], powers[0]))
+    clean_energy, processed_energy = halves(energies)
     return total(clean_energy), total(processed_energy)

@@ -70,9 +70,10 @@ class Resampler(Struct):
             if not self.same_rate:
                 _resample(self.processed, self.processed, self.made, groups)
             made = self.made + GROUP * groups
-            silent = (timeline.silent_until - timeline.clean.skipped / timeline.clean.rate) * self.rate
-            for position in range(self.made, min(int(silent + 1e-6), made)):
-                self.processed.output.put(position, floats(0, 1))
+            if timeline.silent_until:
+                silent = (timeline.silent_until - timeline.clean.skipped / timeline.clean.rate) * self.rate
+                for position in range(self.made, min(int(silent + 1e-6), made)):
+                    self.processed.output.put(position, floats(0, 1))
             self.made = made
 
     @compiled

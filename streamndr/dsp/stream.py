@@ -86,14 +86,15 @@ class Stream(Struct):
     def _append(self, samples: Any, gain: float) -> None:
         ring, length = self.ring, len(samples)
         stored, first, whole = ring.samples, ring.index(self.written), length - length % LANES
-        bad_lanes = floats(0, LANES)
+        sizes = floats(0, LANES)
         for at in range(0, whole, LANES):
             prefetch(samples, at + 2 * READ_AHEAD)
             prefetch(samples, at + 2 * READ_AHEAD + LANES // 2)
-            bad_lanes += _copy_checked(samples, at, stored, first + at, gain, LANES)
-        # Bad samples are rare, so it pays to go over the block again to find them.
-        for at in range(0 if count(bad_lanes > 0) else whole, length):
-            if count(_copy_checked(samples, at, stored, first + at, gain, 1) > 0):
+            sizes += _copy(samples, at, stored, first + at, gain, LANES)
+        # Bad samples are rare and show in the sums, so it pays to go over the block again to find them.
+        for at in range(whole if count(sizes <= LARGEST_SAMPLE) == LANES else 0, length):
+            if not count(_copy(samples, at, stored, first + at, gain, 1) <= LARGEST_SAMPLE):
+                stored[first + at] = 0
                 if not self.bad_samples:
                     self.first_bad = self.written + at
                 self.bad_samples += 1
@@ -103,9 +104,8 @@ class Stream(Struct):
 
 
 @unrolled
-def _copy_checked(source: Any, start: int, target: Any, to: int, gain: float, lanes: int) -> Vector:
-    """Copy with NaN, infinite and absurd samples as zero, and return 1 in their lanes and 0 in the others."""
+def _copy(source: Any, start: int, target: Any, to: int, gain: float, lanes: int) -> Vector:
+    """Copy samples with a gain, and return their sizes without it."""
     samples = as_float(load(source, start, lanes))
-    good, scaled = absolute(samples) <= LARGEST_SAMPLE, samples * gain
-    store(target, to, where(good & (absolute(scaled) >= _SMALLEST_SAMPLE), scaled, 0))
-    return where(good, 0, floats(1, lanes))
+    store(target, to, where(absolute(samples) >= _SMALLEST_SAMPLE / gain, samples * gain, 0))
+    return absolute(samples)

@@ -11,7 +11,7 @@ from streamndr.native.compiler import compiled, outlined
 from streamndr.native.plugins import Plugin
 from streamndr.native.structs import Doubles, Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, as_double, floats, load, log10, maximum, minimum, store, total
+from streamndr.native.vectors import LANES, as_double, floats, load, log10_of_ratio, maximum, minimum, store, total
 
 _LOWEST_BAND = 3  # Most chains cut the rumble below it.
 _LOWEST_DB, _HIGHEST_DB, _STEPS = -45, 45, 10  # The histogram, and its steps in a dB.
@@ -118,7 +118,9 @@ class Volume(Plugin):
         self.next_hop = walk.hop + 2  # Neighbours say nearly the same.
         if not self.activity.speech or timeline.ended or frame.time() < timeline.silent_until:
             return
-        ratio_db = 20 * log10(load(frame.bands, BAND_LANES, BAND_LANES) / (load(frame.bands, 0, BAND_LANES) + 1e-30))
+        ratio_db = 20 * log10_of_ratio(
+            load(frame.bands, BAND_LANES, BAND_LANES), load(frame.bands, 0, BAND_LANES) + 1e-30
+        )
         store(self.slots, 0, (minimum(maximum(ratio_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB) * _STEPS + 0.5)
         self.recent.add(frame.bands, self.slots)
         self.looks += 1

@@ -10,6 +10,7 @@ from streamndr.dsp.alignment.walk import Walk
 from streamndr.dsp.frame import HOP
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Ints, Struct
+from streamndr.native.vectors import copy
 
 EVERY = 32
 """The hops from one checkpoint to the next."""
@@ -64,12 +65,10 @@ class Checkpoints(Struct):
             timeline.rewinds += 1
         self.visited, slot, words = hop, self._slot(hop), len(self.current)
         if hop <= self.true_until:
-            for word in range(words):
-                self.current[word] = self.saved[slot * words + word]
+            copy(self.saved, slot * words, self.current, 0, words)
             walk.resume()
             return
-        for word in range(words):
-            self.saved[slot * words + word] = self.current[word]
+        copy(self.current, 0, self.saved, slot * words, words)
         self.newest, self.indices[slot] = hop, frame.index
         self.clean_positions[slot] = frame.resampler.clean.position_for(HOP * frame.index)
         self.processed_positions[slot] = frame.resampler.processed.position_for(HOP * frame.index)

@@ -10,7 +10,7 @@ from streamndr.native.atomics import fence
 from streamndr.native.compiler import compiled
 from streamndr.native.foreign import bytes_at, doubles_at, ints_at
 from streamndr.native.structs import WORD, Doubles, Ints, Struct
-from streamndr.native.vectors import load, store
+from streamndr.native.vectors import copy
 
 FLAGS = ("locked", "ready", "active")
 _PREDICTED = SLOTS["predicted"]
@@ -55,7 +55,7 @@ class LatestReading(Struct):
     def post(self, values: Doubles, flags: tuple[bool, bool, bool]) -> None:
         self.version += 1
         fence()
-        store(self.values, 0, load(values, 0, VALUES))
+        copy(values, 0, self.values, 0, VALUES)
         self.locked, self.ready, self.active = flags
         fence()
         self.version += 1
@@ -66,7 +66,7 @@ class LatestReading(Struct):
         while True:
             version = self.version
             fence()
-            store(values, 0, load(self.values, 0, VALUES))
+            copy(self.values, 0, values, 0, VALUES)
             rows.write(address, values, (self.locked, self.ready, self.active))
             fence()
             if version == self.version and version % 2 == 0:

@@ -12,7 +12,7 @@ from streamndr.native.vectors import (
     as_double,
     as_float,
     load,
-    log10,
+    log10_of_ratio,
     minimum,
     store,
     total,
@@ -26,8 +26,8 @@ _NDR = SLOTS["ndr"]
 def band_quality(clean: Vector, processed: Vector, snr_u_db: float) -> Vector:
     """Eq. 6 and 7: Q for each band, from its sums over K frames."""
     removed = as_float(clean - processed)
-    ratio_db = 20 * log10(as_float(clean) / removed)
-    return as_double(where(removed > 0, minimum(ratio_db * (1 / snr_u_db), 1), 1))
+    share_of_snr_u = log10_of_ratio(as_float(clean), removed) * (20 / snr_u_db)
+    return as_double(where(removed > 0, minimum(share_of_snr_u, 1), 1))
 
 
 class Ndr(Family):

@@ -94,7 +94,7 @@ def _overlap_add(joined: Floats, samples: Floats, start: int, window: Floats) ->
 
 @unrolled
 def _store_bands(spectra: Floats, envelopes: Floats, at: int) -> None:
-    x, y = band_sums([load_row(spectra, row).power() for row in range(_BINS // ROW)], _third_octaves())
+    x, y = band_sums((load_row(spectra, row).power() for row in range(_BINS // ROW)), _third_octaves())
     store(envelopes, at, sqrt(x))
     store(envelopes, at + LANES, sqrt(y))
 

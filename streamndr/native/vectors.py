@@ -7,6 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 
+from streamndr.native.compiler import compiled
 from streamndr.native.internals import PROCESSOR, cgutils
 from streamndr.native.structs import kept_apart
 from streamndr.native.tracing import Vector as Vector
@@ -33,6 +34,13 @@ def store(array: Any, start: Any, vector: Vector) -> None:
     """Write `array[start : start + lanes]`."""
     kind = vector.of(array.kind.dtype)
     _in(array, builder().store(convert(vector, kind).value, _address(array, start, kind), align=1))
+
+
+@compiled
+def copy(source: Any, start: int, target: Any, to: int, length: int) -> None:
+    """Copy a multiple of 8 elements."""
+    for at in range(0, length, 8):
+        store(target, to + at, load(source, start + at, 8))
 
 
 def _in(array: Any, access: Any) -> Any:
@@ -123,16 +131,23 @@ def power(vector: Vector, exponent: Any) -> Vector:
 @unrolled
 def log10(vector: Vector) -> Vector:
     """Return the logarithm to float32 precision. Zero and infinity give about -38 and 38."""
-    # x = 2^exponent * m with m in [sqrt(1/2), sqrt(2)), and ln m = 2 atanh((m - 1) / (m + 1)).
-    bits = _reinterpret(as_float(vector), types.int32)
-    exponent = (bits - int(np.float32(0.5**0.5).view(np.int32))) >> 23
-    mantissa = _reinterpret(bits - exponent * 2**23, types.float32)
-    ratio = (mantissa - 1) / (mantissa + 1)
+    return log10_of_ratio(vector, floats(1, vector.lanes))
+
+
+@unrolled
+def log10_of_ratio(above: Vector, below: Vector) -> Vector:
+    """The same for `above / below`, with no further division. `below` must be positive."""
+    # above = 2^exponent * m with m near `below`, and ln(m / below) = 2 atanh((m - below) / (m + below)).
+    below = as_float(below)
+    bits, centre = _reinterpret(as_float(above), types.int32), _reinterpret(below, types.int32)
+    exponent = (bits - centre + round((1 - 0.5**0.5) * 2**24)) >> 23
+    near = _reinterpret(bits - exponent * 2**23, types.float32)
+    ratio, terms = (near - below) / (near + below), 2 / np.array([1, 3, 5, 7, 9]) / np.log(10)
     square = ratio * ratio
-    series: Any = 2 / 9 / np.log(10)
-    for order in 7, 5, 3, 1:
-        series = multiply_add(square, series, 2 / order / np.log(10))
-    return _with_element(multiply_add(as_float(exponent), np.log10(2), ratio * series), vector.element)
+    # In two halves, which do not wait for each other.
+    low, high = multiply_add(square, terms[1], terms[0]), multiply_add(square, terms[3], terms[2])
+    series = multiply_add(square * square, multiply_add(square * square, terms[4], high), low)
+    return _with_element(multiply_add(ratio, series, as_float(exponent) * np.log10(2)), above.element)
 
 
 @unrolled
@@ -222,7 +237,7 @@ def totals(vectors: Sequence[Vector]) -> Vector:
 
 
 def folded(vectors: Sequence[Vector], times: int, after: int = 0) -> list[Vector]:
-    """Halve the number of vectors `times` times, by adding lanes that are neighbours and packing the sums.
+    """Halve the number of vectors `times` times, by adding their lanes in pairs and packing the sums.
 
     The first two rounds stay within quads of lanes, which is cheapest, and leave each quad with one lane for
     each of four vectors. Later rounds add whole quads. `after` is how many rounds the vectors have had.
@@ -230,18 +245,27 @@ def folded(vectors: Sequence[Vector], times: int, after: int = 0) -> list[Vector
     lanes = vectors[0].lanes
     lane = np.arange(lanes)
     for round_ in range(after, after + times):
-        if round_ < 2:
-            evens, step = lane // 4 * 4 + lane % 2 * 2 + lane % 4 // 2 * lanes, 1
+        # Lanes two apart are added, since for neighbours LLVM would choose x86's slow horizontal add.
+        if round_ == 0:
+            some, others = _interleaved(lanes), _interleaved(lanes) + 2
+        elif round_ == 1:
+            some, others = lane + lane % 4 // 2 * lanes, (lane ^ 2) + lane % 4 // 2 * lanes
         else:
-            evens, step = even_quads(lanes), 4
+            some, others = even_quads(lanes), even_quads(lanes) + 4
         pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=True)
-        vectors = [pick(a, b, evens) + pick(a, b, evens + step) for a, b in pairs]
+        vectors = [pick(a, b, some) + pick(a, b, others) for a, b in pairs]
     return list(vectors)
 
 
 def even_quads(lanes: int) -> Any:
     """Return the lanes of every other quad of two vectors."""
     return np.arange(2 * lanes).reshape(-1, 4)[::2].ravel()
+
+
+def _interleaved(lanes: int) -> Any:
+    """Return the first two lanes of each quad, from two vectors in turn."""
+    lane = np.arange(lanes)
+    return lane // 4 * 4 + lane % 4 // 2 + lane % 2 * lanes
 
 
 def transposed(vectors: Sequence[Vector]) -> list[Vector]:
@@ -251,9 +275,8 @@ def transposed(vectors: Sequence[Vector]) -> list[Vector]:
     """
     rows, lanes = list(vectors), vectors[0].lanes
     lane = np.arange(lanes)
-    interleaved = lane // 4 * 4 + lane % 4 // 2 + lane % 2 * lanes
     for side in (2, 1, 4, 8)[: len(rows).bit_length() - 1]:
-        low, step = (interleaved, 2) if side < 4 else (np.where(lane & side, lanes + lane - side, lane), side)
+        low, step = (_interleaved(lanes), 2) if side < 4 else (np.where(lane & side, lanes + lane - side, lane), side)
         for top in (index for index in range(len(rows)) if not index & side):
             upper, lower = rows[top], rows[top + side]
             rows[top], rows[top + side] = pick(upper, lower, low), pick(upper, lower, low + step)

@@ -187,7 +187,7 @@ def _opening_peak(clean: Signal, seconds: float) -> float:
             break
     this = Pass(_blueprint(Layout((clean.rate, clean.rate), _NO_MEASURES)))
     this.run([iter(parts), iter(parts)])
-    return float(this.engine.activity.for_peak.max())
+    return float(this.engine.activity.for_peak.levels.max())
 
 
 def _check_length(names: tuple[str, ...], seconds: float) -> None:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numba import njit
 
 from streamndr.dsp.fft import ROW, Fft
+from streamndr.dsp.levels import RecentLevels
 from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, TO_16_KHZ, Polyphase
 from streamndr.dsp.window import WindowSums
 from streamndr.kernel.assembly import assemble, lay_out
@@ -17,7 +18,7 @@ from streamndr.measures.quality import PowerBands
 from streamndr.native.foreign import struct_at
 from streamndr.native.memory import Blueprint
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, load, log10, store, totals
+from streamndr.native.vectors import LANES, largest, load, log10, log10_of_ratio, smallest, store, totals
 from streamndr.offline.passes import Pass
 from streamndr.options import resolve
 
@@ -110,6 +111,35 @@ def test_the_logarithm_is_good_to_float32_and_exact_at_one():
     njit(lambda values, out: store(out, 0, log10(load(values, 0, 64))))(values, out)
     assert out[0] == 0
     np.testing.assert_allclose(out, np.log10(values), rtol=2e-7, atol=1e-7)
+
+
+def test_the_logarithm_of_a_ratio_is_as_good_and_exact_where_they_are_equal():
+    above = (10 ** RANDOM.uniform(-15, 15, 64)).astype(np.float32)
+    below = (above * np.r_[1.0, 10 ** RANDOM.uniform(-15, 15, 23), RANDOM.uniform(0.5, 2, 40)]).astype(np.float32)
+    out = np.empty_like(above)
+    njit(lambda a, b, out: store(out, 0, log10_of_ratio(load(a, 0, 64), load(b, 0, 64))))(above, below, out)
+    assert out[0] == 0
+    np.testing.assert_allclose(out, np.log10(above / below.astype(float)), rtol=2e-7, atol=1e-7)
+
+
+levels_at = struct_at(RecentLevels)
+
+
+@njit
+def _follow_levels(address, levels, out):
+    recent = levels_at(address)
+    for index in range(len(levels)):
+        recent.add(levels[index])
+        out[index, 0], out[index, 1] = smallest(recent.lowest()), largest(recent.highest())
+
+
+@given(st.sampled_from([16, 64, 192]), st.lists(st.floats(0, 2**30, width=32), min_size=1, max_size=50))
+def test_recent_levels_give_the_extremes_of_exactly_their_frames(frames, values):
+    levels = np.random.default_rng(0).permutation(np.resize(values, 500) * np.arange(500)).astype(np.float32)
+    state, out = Blueprint(RecentLevels(frames, 0)).build(), np.empty((500, 2), np.float32)
+    _follow_levels(state.ctypes.data, levels, out)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(levels, (frames - 1, 0)), frames)
+    np.testing.assert_array_equal(out.T, [windows.min(axis=1), windows.max(axis=1)])
 
 
 @pytest.mark.parametrize("count", [4, 8, 16])

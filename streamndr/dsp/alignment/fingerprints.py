@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamndr.dsp.fft import ROW, load_row
+from streamndr.dsp.fft import ROW
 from streamndr.dsp.frame import BINS, ROWS, Frame
 from streamndr.dsp.ring import power_of_two
 from streamndr.native.bits import as_bits, count_ones
@@ -54,7 +54,7 @@ class Fingerprints(Struct):
     @compiled
     def add(self, frame: Frame, content: int) -> None:
         slot, strong_bits = self.slot(frame.index), 0
-        clean, strong, processed = _take(frame.fft.spectra, self.earlier, 2 * BINS * (frame.index % _RISE))
+        clean, strong, processed = _take(frame.magnitudes, self.earlier, 2 * BINS * (frame.index % _RISE))
         for word in range(WORDS):
             at = WORDS * slot + word
             self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
@@ -102,16 +102,16 @@ class Fingerprints(Struct):
 
 
 @unrolled
-def _take(spectra: Floats, earlier: Floats, at: int) -> Any:
+def _take(magnitudes: Floats, earlier: Floats, at: int) -> Any:
     """Return the words of clean, of where it is strong and of processed, and keep the magnitudes at `at`."""
-    rows = [sqrt(load_row(spectra, row).power()) for row in range(ROWS)]
+    rows = [load(magnitudes, LANES * row, LANES) for row in range(ROWS)]
     words = []
     for side in 0, 1:
         lanes = np.r_[0:ROW, LANES : LANES + ROW] + ROW * side
         now = [pick(low, high, lanes) for low, high in zip(rows[::2], rows[1::2], strict=True)]
         before = [load(earlier, at + BINS * side + LANES * part, LANES) for part in range(len(now))]
-        for part, magnitudes in enumerate(now):
-            store(earlier, at + BINS * side + LANES * part, magnitudes)
+        for part, values in enumerate(now):
+            store(earlier, at + BINS * side + LANES * part, values)
         around = _mean_of_seven(now)
         words.append(_words([a > b for a, b in zip(now + now, around + before, strict=True)]))
         if not side:
