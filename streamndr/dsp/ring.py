@@ -6,7 +6,7 @@ import numpy as np
 
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Floats, Struct
-from streamndr.native.vectors import Vector, store
+from streamndr.native.vectors import LANES, Vector, load, store
 
 
 def power_of_two(at_least: int) -> int:
@@ -26,7 +26,7 @@ class Ring(Struct):
     def __init__(self, at_least: int, margin: int) -> None:
         self.capacity = power_of_two(max(at_least, margin))
         self.margin = margin
-        self.samples = np.zeros(self.capacity + margin, np.float32)
+        self.samples = np.zeros(self.capacity + margin + LANES, np.float32)
 
     @compiled
     def index(self, position: int) -> int:
@@ -35,8 +35,10 @@ class Ring(Struct):
 
     @compiled
     def put(self, position: int, vector: Vector) -> None:
-        """Write at a multiple of the vector's length, which must divide the margin."""
+        """Write up to LANES samples."""
         index = self.index(position)
         store(self.samples, index, vector)
         if index < self.margin:
             store(self.samples, index + self.capacity, vector)
+        elif index > self.capacity - LANES:  # It may have run on into the margin.
+            store(self.samples, 0, load(self.samples, self.capacity, LANES))

@@ -118,9 +118,8 @@ class Volume(Plugin):
         self.next_hop = walk.hop + 2  # Neighbours say nearly the same.
         if not self.activity.speech or timeline.ended or frame.time() < timeline.silent_until:
             return
-        ratio_db = 20 * log10_of_ratio(
-            load(frame.bands, BAND_LANES, BAND_LANES), load(frame.bands, 0, BAND_LANES) + 1e-30
-        )
+        clean, processed = load(frame.bands, 0, BAND_LANES), load(frame.bands, BAND_LANES, BAND_LANES)
+        ratio_db = 20 * log10_of_ratio(processed, clean + 1e-30)
         store(self.slots, 0, (minimum(maximum(ratio_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB) * _STEPS + 0.5)
         self.recent.add(frame.bands, self.slots)
         self.looks += 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamndr.dsp import frame as paper
 from streamndr.dsp.polyphase import TO_10_KHZ
-from streamndr.dsp.resampler import Resampler
+from streamndr.dsp.resampler import ResamplerInFives
 from streamndr.measures.family import Family, Setup, WindowMean
 from streamndr.measures.results import SLOTS
 from streamndr.measures.stoi_segments import FRAME, HOP, Segments
@@ -14,12 +14,15 @@ from streamndr.native.vectors import largest, load, total
 
 _STOI, _ESTOI, _STOI_LIVE, _ESTOI_LIVE = (SLOTS[name] for name in ("stoi", "estoi", "stoi_live", "estoi_live"))
 _SILENCE = 10 ** (-40 / 10)
-_LAG = 48
-"""The longer filter stays this many samples behind the paper's frame, so it needs no input that a hop lacks."""
+_LAG = 52
+"""The longer filter stays this many samples behind the paper's frame, so it needs no input that a hop lacks.
+
+A group of outputs ends there.
+"""
 
 
 class StoiFamily(Family):
-    resampler: Resampler
+    resampler: ResamplerInFives
     segments: Segments
     plain: bool
     extended: bool
@@ -28,7 +31,8 @@ class StoiFamily(Family):
 
     def __init__(self, setup: Setup, plain: str, extended: str, whole_seconds: float) -> None:
         super().__init__(setup)
-        self.resampler = Resampler(setup.frame.timeline, TO_10_KHZ, max(int(whole_seconds * TO_10_KHZ.rate), 4 * FRAME))
+        history = max(int(whole_seconds * TO_10_KHZ.rate), 4 * FRAME)
+        self.resampler = ResamplerInFives(setup.frame.timeline, TO_10_KHZ, history)
         self.segments = Segments()
         self.plain, self.extended = setup.wants(plain), setup.wants(extended)
         self.start = 0

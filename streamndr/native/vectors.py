@@ -74,6 +74,11 @@ def floats(value: Any, lanes: int) -> Vector:
     return convert(value, VectorType(types.float32, lanes))
 
 
+def whole_number(value: int) -> Any:
+    """Return a constant of Python's as a number for compiled code."""
+    return convert(value, types.int64)
+
+
 @unrolled
 def as_double(vector: Vector) -> Vector:
     return _with_element(vector, types.float64)
@@ -191,6 +196,10 @@ def pick(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
     return Vector(VectorType(a.element, len(order)), builder().shuffle_vector(a.value, b.value, mask))
 
 
+def backwards(vector: Vector) -> Vector:
+    return pick(vector, vector, reversed(range(vector.lanes)))
+
+
 @unrolled
 def halves(vector: Vector) -> tuple[Vector, Vector]:
     middle = vector.lanes // 2
@@ -229,8 +238,8 @@ def largest(vector: Vector) -> Any:
 
 
 def totals(vectors: Sequence[Vector]) -> Vector:
-    """Return the total of each of 4, 8 or 16 vectors, one to a lane, for about three instructions a vector."""
-    if len(vectors) not in (4, 8, 16) or vectors[0].lanes not in (4, 8, 16, 32) or len(vectors) > vectors[0].lanes:
+    """Return the total of each vector, one to a lane, for about three instructions a vector."""
+    if vectors[0].lanes not in (4, 8, 16, 32) or len(vectors) > vectors[0].lanes:
         raise TypeError(f"Cannot pack the totals of {len(vectors)} vectors of {vectors[0].lanes} lanes.")
     (result,) = folded(vectors, times=vectors[0].lanes.bit_length() - 1)
     return pick(result, result, range(len(vectors)))
@@ -252,7 +261,7 @@ def folded(vectors: Sequence[Vector], times: int, after: int = 0) -> list[Vector
             some, others = lane + lane % 4 // 2 * lanes, (lane ^ 2) + lane % 4 // 2 * lanes
         else:
             some, others = even_quads(lanes), even_quads(lanes) + 4
-        pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=True)
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)  # One left over pairs with itself.
         vectors = [pick(a, b, some) + pick(a, b, others) for a, b in pairs]
     return list(vectors)
 

@@ -72,7 +72,8 @@ def test_the_resampler_equals_resample_poly(rate):
 
 @given(st.integers(1, 96).map(lambda step: 4_000 + 4_000 * step) | st.sampled_from([11_025, 22_050, 44_100]))
 def test_a_rings_margin_covers_every_filter(rate):
-    assert max(Polyphase(rate, to).span for to in (TO_8_KHZ, TO_10_KHZ, TO_16_KHZ)) <= TO_10_KHZ.reach(rate)
+    filters = [Polyphase(rate, to) for to in (TO_8_KHZ, TO_10_KHZ, TO_16_KHZ)]
+    assert max(filter.mirrored_length or filter.span for filter in filters) <= TO_10_KHZ.reach(rate)
 
 
 def test_the_longest_filter_is_designed_in_ordinary_memory_and_a_longer_one_is_refused():
@@ -142,7 +143,7 @@ def test_recent_levels_give_the_extremes_of_exactly_their_frames(frames, values)
     np.testing.assert_array_equal(out.T, [windows.min(axis=1), windows.max(axis=1)])
 
 
-@pytest.mark.parametrize("count", [4, 8, 16])
+@pytest.mark.parametrize("count", [1, 4, 5, 8, 11, 16])
 def test_totals_come_in_order(count):
     @unrolled
     def sum_rows(rows, out):

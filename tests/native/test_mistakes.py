@@ -74,13 +74,13 @@ class Mistaken(Plugin):
     def branches_on_a_vector(self):
         branching(floats(1, 4))
 
-    def packs_odd_totals(self):
+    def packs_too_many_totals(self):
         totals_of_three()
 
 
 @unrolled
 def totals_of_three():
-    return totals([floats(1, 8)] * 3)  # packs_odd_totals
+    return totals([floats(1, 8)] * 9)  # packs_too_many_totals
 
 
 MISTAKES = {
@@ -96,7 +96,7 @@ MISTAKES = {
     "allocates": "cannot allocate",
     "prints": "Use `show`",
     "branches_on_a_vector": "cannot branch on data",
-    "packs_odd_totals": "3 vectors of 8 lanes",
+    "packs_too_many_totals": "9 vectors of 8 lanes",
 }
 
 

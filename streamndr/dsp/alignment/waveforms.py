@@ -11,7 +11,7 @@ from streamndr.dsp.frame import BINS, RATE, ROWS
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, absolute, halves, load, pick, sqrt, store, total
+from streamndr.native.vectors import LANES, absolute, backwards, halves, load, sqrt, store, total
 
 _STEPS = 2  # Points of the correlation for each 8 kHz sample.
 _ZERO = _STEPS * BINS
@@ -159,5 +159,5 @@ def _store_lags(spectra: Floats, row: int, scale: float, correlation: Floats) ->
     both = load_row(spectra, row)
     cosines, sines = halves(both.real)[0] * scale, halves(both.imag)[1] * scale
     early = absolute(cosines - sines)
-    store(correlation, _ZERO - ROW * (row + 1) + 1, pick(early, early, reversed(range(ROW))))
+    store(correlation, _ZERO - ROW * (row + 1) + 1, backwards(early))
     store(correlation, _ZERO + ROW * row, absolute(cosines + sines))
