@@ -135,8 +135,6 @@ class Monitor:
     def _push_with_care(self, code: int, clean: ArrayLike, processed: ArrayLike) -> Readings:
         """Put right what made the kernel refuse a push, and try again."""
         if code == codes.BAD_BLOCK:
-            if type(clean) is type(processed) is np.ndarray and not (clean.flags.forc and processed.flags.forc):
-                return self.push(clean.copy(), processed.copy())  # The columns of a stereo block, most often.
             clean = mono(as_signal(clean, "clean"), None, "clean")
             return self.push(clean, mono(as_signal(processed, "processed"), None, "processed"))
         if code != codes.NO_ROOM:

@@ -2,10 +2,12 @@
 
 from typing import Any, Final, NamedTuple
 
+import numpy as np
+
 from streamndr.dsp.ring import Ring
 from streamndr.native.compiler import compiled, outlined
-from streamndr.native.foreign import FLOAT32, FLOAT64, doubles_at, floats_at, shorts_at
-from streamndr.native.structs import Struct
+from streamndr.native.foreign import COLUMN, FLOAT32, FLOAT64, doubles_at, floats_at, shorts_at
+from streamndr.native.structs import Floats, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import LANES, Vector, absolute, as_float, count, floats, load, prefetch, store, where
 
@@ -29,6 +31,8 @@ class CallerSamples(NamedTuple):
 
 class Stream(Struct):
     ring: Ring
+    gathered: Floats
+    """Room for the samples of a column."""
     rate: Final[int]
     gain: Final[float]
     written: int
@@ -45,6 +49,7 @@ class Stream(Struct):
 
     def __init__(self, rate: int, ring: Ring, gain: float) -> None:
         self.ring, self.rate, self.gain = ring, rate, gain
+        self.gathered = np.zeros(READ_AHEAD, np.float32)
         self.length, self.start, self.skipped = ENDLESS, 0, 0
         self.written = self.bad_samples = self.first_bad = 0
 
@@ -61,7 +66,10 @@ class Stream(Struct):
             gain = self.gain
             if self.written < self.start:
                 length, gain = min(length, self.start - self.written), 0.0
-            if block.kind == FLOAT32:
+            if block.kind >= COLUMN:
+                self._gather(block, taken, length)
+                self._append(self.gathered[:length], gain)
+            elif block.kind == FLOAT32:
                 self._append(floats_at(block.address + 4 * taken, length), gain)
             elif block.kind == FLOAT64:
                 self._append(doubles_at(block.address + 8 * taken, length), gain)
@@ -81,6 +89,13 @@ class Stream(Struct):
     def holds(self, position: int) -> bool:
         """Tell whether the ring still has all that a filter reads around a position."""
         return self.written - max(position - self.ring.margin, 0) <= self.ring.capacity
+
+    @compiled
+    def _gather(self, block: CallerSamples, start: int, length: int) -> None:
+        step = block.kind // COLUMN
+        column = floats_at(block.address + 4 * step * start, step * (length - 1) + 1)
+        for at in range(length):
+            store(self.gathered, at, load(column, step * at, 1))
 
     @compiled
     def _append(self, samples: Any, gain: float) -> None:

@@ -11,7 +11,7 @@ from streamndr.measures.results import VALUES
 from streamndr.native import foreign
 from streamndr.native.compiler import compiled
 from streamndr.native.entries import export, load_c_function, load_python_function
-from streamndr.native.foreign import FLOAT32, FLOAT64, INT16, OBJECT, examine
+from streamndr.native.foreign import COLUMN, FLOAT32, FLOAT64, INT16, OBJECT, examine
 from streamndr.native.plugins import all_loaded
 
 _LONG_BLOCK = 8192
@@ -107,7 +107,7 @@ def _state(thing: object) -> tuple[int, int]:
 def _block(thing: object, float32_only: bool) -> CallerSamples:
     """An array that the kernel cannot read as it is gets a length of -1."""
     kind, address, length, _ = examine(thing, False)
-    is_readable = kind == FLOAT32 or (not float32_only and (kind == FLOAT64 or kind == INT16))  # noqa: SIM109
+    is_readable = kind == FLOAT32 or (not float32_only and (kind == FLOAT64 or kind == INT16 or kind >= COLUMN))
     return CallerSamples(kind, address, length if is_readable else -1)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from streamndr.native.tracing import Vector, builder, unrolled
+from streamndr.native.internals import cgutils
+from streamndr.native.tracing import Vector, builder, llvm_type, unrolled
 
 
 def as_bits(marks: Sequence[Vector]) -> Vector:
@@ -22,3 +23,11 @@ def as_bits(marks: Sequence[Vector]) -> Vector:
 @unrolled
 def count_ones(word: Any) -> Any:
     return Vector(types.int64, builder().ctpop(word.value))
+
+
+def count_ones_in_lanes(words: Vector) -> Vector:
+    """Return the count for each int64 lane, as int32, which every processor can turn into a float."""
+    emit, kind = builder(), words.value.type
+    count = cgutils.get_or_insert_function(emit.module, ir.FunctionType(kind, [kind]), f"llvm.ctpop.v{words.lanes}i64")
+    narrow = words.of(types.int32)
+    return Vector(narrow, emit.trunc(emit.call(count, [words.value]), llvm_type(narrow)))

@@ -28,10 +28,12 @@ OBJECT = _ObjectType("python_object")
 
 UNUSABLE, FLOAT32, FLOAT64, INT16, BYTES, RECORDS = 0, *(np.dtype(code).num for code in "fdhBV")
 """What `examine` finds."""
+COLUMN = 1024
+"""It finds this many times n for float32 samples that lie n apart, as a channel of a block does."""
 
 # Fields of PyArrayObject and PyArray_Descr, which NumPy 2's ABI fixes, in bytes after the object header.
 _HEADER = object.__basicsize__
-_DATA, _DIMENSIONS, _SHAPE, _DTYPE, _FLAGS = (_HEADER + offset for offset in (0, 8, 16, 40, 48))
+_DATA, _DIMENSIONS, _SHAPE, _STRIDES, _DTYPE, _FLAGS = (_HEADER + offset for offset in (0, 8, 16, 24, 40, 48))
 _BYTE_ORDER, _NUMBER, _DTYPE_FLAGS, _ITEM_SIZE = (_HEADER + offset for offset in (10, 12, 16, 24))
 _CONTIGUOUS, _WRITEABLE, _HOLDS_OBJECTS = 0x1, 0x400, 0x1
 _SWAPPED = ord(np.dtype(float).newbyteorder().byteorder)
@@ -62,7 +64,7 @@ def struct_at(struct: type[S]) -> Callable[[int], S]:
 
 @compiled
 def examine(thing: Any, writing: bool) -> tuple[int, int, int, int]:
-    """Return the kind, address, length and item size of a contiguous one-dimensional array.
+    """Return the kind, address, length and item size of a contiguous one-dimensional array, or of a COLUMN to read.
 
     Anything else is UNUSABLE. This takes a few nanoseconds, where Numba's dispatcher takes hundreds, or tens
     of microseconds to say no.
@@ -70,15 +72,18 @@ def examine(thing: Any, writing: bool) -> tuple[int, int, int, int]:
     array = _array_address(thing)
     if array == 0 or _int32s_at(array + _DIMENSIONS, 1)[0] != 1:
         return UNUSABLE, 0, 0, 0
-    needed = _CONTIGUOUS | _WRITEABLE if writing else _CONTIGUOUS
-    dtype = ints_at(array + _DTYPE, 1)[0]
+    needed = _CONTIGUOUS | _WRITEABLE if writing else 0
+    dtype, flags = ints_at(array + _DTYPE, 1)[0], _int32s_at(array + _FLAGS, 1)[0]
     if (
-        _int32s_at(array + _FLAGS, 1)[0] & needed != needed
+        flags & needed != needed
         or ints_at(dtype + _DTYPE_FLAGS, 1)[0] & _HOLDS_OBJECTS
         or bytes_at(dtype + _BYTE_ORDER, 1)[0] == _SWAPPED
     ):
         return UNUSABLE, 0, 0, 0
     kind, length = _int32s_at(dtype + _NUMBER, 1)[0] + 0, ints_at(ints_at(array + _SHAPE, 1)[0], 1)[0]
+    if not flags & _CONTIGUOUS:
+        stride = ints_at(ints_at(array + _STRIDES, 1)[0], 1)[0]
+        kind = COLUMN * (stride // 4) if kind == FLOAT32 and stride > 0 and stride % 4 == 0 else UNUSABLE
     return kind, ints_at(array + _DATA, 1)[0], length, ints_at(dtype + _ITEM_SIZE, 1)[0]
 
 

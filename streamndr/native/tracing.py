@@ -82,6 +82,7 @@ class Vector(Traced):
     __sub__, __rsub__ = _arithmetic("fsub", "sub"), _arithmetic("fsub", "sub", swapped=True)
     __truediv__, __rtruediv__ = _arithmetic("fdiv", ""), _arithmetic("fdiv", "", swapped=True)
     __and__, __or__, __rshift__ = _arithmetic("", "and_"), _arithmetic("", "or_"), _arithmetic("", "ashr")
+    __xor__ = _arithmetic("", "xor")
     __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
 
     def __neg__(self) -> "Vector":

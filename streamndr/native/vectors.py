@@ -196,6 +196,7 @@ def pick(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
     return Vector(VectorType(a.element, len(order)), builder().shuffle_vector(a.value, b.value, mask))
 
 
+@unrolled
 def backwards(vector: Vector) -> Vector:
     return pick(vector, vector, reversed(range(vector.lanes)))
 

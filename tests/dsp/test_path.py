@@ -62,8 +62,8 @@ def test_the_search_is_its_slow_twin(step):
     audible = prints.processed_energy[:count] > 1e-3 * prints.gain * prints.clean_energy[:count, None]
     rewards = np.where(audible & (prints.content[:count, None] > 0), match * (match.clip(0) + 0.3) - CHANCE, np.nan)
     assert count - path.first > 100
-    staying = dict(enumerate(path.staying[: path.first]))
+    staying = dict(enumerate(path.stayed[1 : path.first + 1]))
     totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach, staying)
-    at = np.array(list(totals)) + path.reach + 1
+    at = np.array(list(totals)) + path.zero
     np.testing.assert_allclose(path.totals[at], list(totals.values()), atol=1e-4)
     np.testing.assert_allclose(path.leaps[at], list(leaps.values()), atol=1)  # Rounding may settle a tie the other way.

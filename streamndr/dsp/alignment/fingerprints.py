@@ -12,16 +12,31 @@ import numpy as np
 from streamndr.dsp.fft import ROW
 from streamndr.dsp.frame import BINS, ROWS, Frame
 from streamndr.dsp.ring import power_of_two
-from streamndr.native.bits import as_bits, count_ones
+from streamndr.native.bits import as_bits, count_ones, count_ones_in_lanes
 from streamndr.native.compiler import compiled
 from streamndr.native.structs import Bytes, Floats, Ints, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, Vector, floats, load, maximum, pick, sqrt, store, total
+from streamndr.native.vectors import (
+    LANES,
+    Vector,
+    as_double,
+    count,
+    floats,
+    load,
+    maximum,
+    pick,
+    sqrt,
+    store,
+    total,
+    where,
+)
 
 NOTHING, ROOM_TONE, SPEECH = range(3)
 LEAK = 10 ** (-30 / 10)
 """What is this much fainter than the chain's usual output is crosstalk or the like, and must not be followed."""
 WORDS = 4
+AT_ONCE = 8
+"""The frames that are compared with one other together."""
 _STRONG = 0.5  # Of the frame's RMS magnitude.
 _FEWEST_BITS = 32
 _HUM_BINS = 4
@@ -80,18 +95,24 @@ class Fingerprints(Struct):
 
     @compiled
     def can_match(self, clean_index: int, processed_index: int) -> bool:
-        x, y = self.slot(clean_index), self.slot(processed_index)
-        return bool(self.content[x] and self.processed_energy[y] > LEAK * self.gain * self.clean_energy[x])
+        return count(_can_match(self._levels(), self.slot(clean_index), 1, self.slot(processed_index), 1)) > 0
 
     @compiled
     def match(self, clean_index: int, processed_index: int) -> float:
         """Return 1 if the frames agree in every bit that counts, and about 0 if they are unrelated."""
-        x, y, differing = self.slot(clean_index), self.slot(processed_index), 0
-        for word in range(WORDS):
-            at = WORDS * x + word
-            differing += count_ones((self.clean[at] ^ self.processed[WORDS * y + word]) & self.strong[at])
-        bits = float(self.strong_bits[x])
-        return (bits - 2 * differing) / max(bits, _FEWEST_BITS)
+        match: float = total(_match(self._bits(), self.slot(clean_index), 1, self.slot(processed_index), 1))
+        return match
+
+    @compiled
+    def matches_with_clean(self, index: int, first: int) -> Vector:
+        """Return `match` for AT_ONCE frames of processed from a multiple of that, or NaN where it cannot match."""
+        x, y = self.slot(index), self.slot(first)
+        return where(_can_match(self._levels(), x, 1, y, AT_ONCE), _match(self._bits(), x, 1, y, AT_ONCE), np.nan)
+
+    @compiled
+    def matches_with_processed(self, index: int, first: int) -> Vector:
+        x, y = self.slot(first), self.slot(index)
+        return where(_can_match(self._levels(), x, AT_ONCE, y, 1), _match(self._bits(), x, AT_ONCE, y, 1), np.nan)
 
     @compiled
     def likeness(self, clean_index: int, processed_index: int, floor: float) -> float:
@@ -99,6 +120,41 @@ class Fingerprints(Struct):
         x, y = self.slot(clean_index), self.slot(processed_index)
         ratio = (self.processed_energy[y] + floor) / (self.clean_energy[x] * self.gain + floor)
         return self.match(clean_index, processed_index) - min(abs(math.log10(ratio)) / 6, 0.5)
+
+    @compiled
+    def _levels(self) -> Any:
+        return self.content, self.clean_energy, self.processed_energy, self.gain
+
+    @compiled
+    def _bits(self) -> Any:
+        return self.clean, self.strong, self.processed, self.strong_bits
+
+
+@unrolled
+def _can_match(levels: Any, x: int, x_frames: int, y: int, y_frames: int) -> Vector:
+    """Compare some frames of clean from the slot `x` with some of processed from `y`. One frame meets each of many."""
+    (content, clean, processed, gain), lanes = levels, max(x_frames, y_frames)
+    least = LEAK * gain * as_double(_repeated(clean, x, x_frames, lanes))
+    return (_repeated(content, x, x_frames, lanes) > NOTHING) & (
+        as_double(_repeated(processed, y, y_frames, lanes)) > least
+    )
+
+
+@unrolled
+def _match(rings: Any, x: int, x_frames: int, y: int, y_frames: int) -> Vector:
+    lanes = max(x_frames, y_frames)
+    clean, strong = (_repeated(ring, WORDS * x, WORDS * x_frames, WORDS * lanes) for ring in rings[:2])
+    differing = count_ones_in_lanes((clean ^ _repeated(rings[2], WORDS * y, WORDS * y_frames, WORDS * lanes)) & strong)
+    while differing.lanes > lanes:
+        evens = np.arange(0, differing.lanes, 2)
+        differing = pick(differing, differing, evens) + pick(differing, differing, evens + 1)
+    bits = as_double(_repeated(rings[3], x, x_frames, lanes))
+    return (bits - 2 * as_double(differing)) / maximum(bits, _FEWEST_BITS)
+
+
+def _repeated(ring: Any, at: int, length: int, lanes: int) -> Vector:
+    values = load(ring, at, length)
+    return pick(values, values, np.arange(lanes) % length)
 
 
 @unrolled

@@ -45,6 +45,8 @@ class Probe(Struct):
         waveforms.clear()
         for now in range(until, max(after, frame.index - LOOK_BACK), -2):  # Neighbours say nearly the same.
             x, y = frames_at(lag, now)
-            if prints.can_match(x, y) and waveforms.frames < most_frames:
+            if waveforms.frames == most_frames:
+                break
+            if prints.can_match(x, y):
                 self.fft.transform(clean.samples, clean.index(HOP * x), processed.samples, processed.index(HOP * y))
                 waveforms.add(self.fft.spectra, frame.centre(x), frame.timeline.delay + lag * HOP_SECONDS)
