@@ -3,11 +3,12 @@
 import numpy as np
 
 from streamndr.dsp.bands import BAND_LANES
-from streamndr.dsp.frame import FRAME, HOP, Frame
+from streamndr.dsp.frame import FRAME, HOP, ROWS, Frame
 from streamndr.dsp.front_end import FrontEnd
 from streamndr.dsp.polyphase import TO_16_KHZ
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Doubles
+from streamndr.native.plugins import Plugin
+from streamndr.native.structs import Doubles, Floats
 from streamndr.native.vectors import load, total
 
 # ANSI S3.5-1997 Table 1, with the last band cut short at 8 kHz.
@@ -18,6 +19,7 @@ _EDGES = np.array(
 _IMPORTANCE = np.array([0.0103, 0.0261, 0.0419, *[0.0577] * 14, 0.0460, 0.0343, 0.0226, 0.0110])
 
 _FRAME, _HOP = 2 * FRAME, 2 * HOP
+_ROWS = 2 * ROWS
 _LAG = 32
 """It stays this many samples behind the paper's frame, so that upsampling needs no input that a hop lacks."""
 
@@ -26,31 +28,32 @@ _WINDOW = _HANN / np.sqrt(np.sum(_HANN**2) * _FRAME / 2)  # So that the bands ad
 _HERTZ = np.arange(_FRAME // 2) * TO_16_KHZ.rate / _FRAME
 
 
-class WideBand(FrontEnd):
+class WideBand(FrontEnd, Plugin):
+    """It steps ahead of the measures that share it."""
+
     filters = np.where((_EDGES[:-1, None] <= _HERTZ) & (_EDGES[1:, None] > _HERTZ), 1.0, 0.0)
     frame: Frame
-    analysed: int
-    """The index of the frame whose bands it holds."""
     reached: Doubles
     """1 for each band that both streams' rates reach into."""
     importance: Doubles
     """To speech, of each band that both rates cover whole."""
 
     def __init__(self, frame: Frame) -> None:
-        super().__init__(frame.timeline, TO_16_KHZ, _WINDOW, _FRAME)
-        self.frame, self.analysed = frame, -1
+        Plugin.__init__(self)
+        FrontEnd.__init__(self, frame.timeline, TO_16_KHZ, _WINDOW, _FRAME)
+        self.frame = frame
         reach = min(frame.timeline.clean.rate, frame.timeline.processed.rate) / 2
         spare_lanes = 0, BAND_LANES - len(_IMPORTANCE)
         self.reached = np.pad(1.0 * (_EDGES[:-1] < reach), spare_lanes)
         self.importance = np.pad(_IMPORTANCE * (_EDGES[1:] <= reach), spare_lanes)
 
     @compiled
-    def analyse(self) -> None:
-        """Catch up with the paper's frame, unless another measure has already seen to that."""
-        frame = self.frame
-        if self.analysed != frame.index or not frame.age:
-            self.analyse_at(_HOP * frame.index - _LAG)
-            self.analysed = frame.index
+    def step(self) -> None:
+        self.analyse_at(_HOP * self.frame.index - _LAG)
+
+    @compiled
+    def transform(self, clean: Floats, processed: Floats, at: int) -> None:
+        self.fft.transform_as(_ROWS, _FRAME, clean, at, processed, at)
 
     @compiled
     def powers(self) -> tuple[float, float]:

@@ -62,7 +62,8 @@ def assemble(
     engine = Engine(frame, settings, Rows(_slots(dtype)), longest_wait, history)
     engine.needs_spectra = needs_spectra
     setup = Setup(frame, engine.activity, engine.results, settings, whole_seconds)
-    engine.measures += [family(setup) for family in families(settings.measures)]
+    measures = [family(setup) for family in families(settings.measures)]
+    engine.measures += [*setup.shared_stages(), *measures]
     if extend:
         extend(engine)
     if reach:

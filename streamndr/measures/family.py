@@ -37,6 +37,10 @@ class Setup:
         """The 16 kHz front end, which the families that ask for it share."""
         return WideBand(self.frame)
 
+    def shared_stages(self) -> list[Plugin]:
+        """Return those that some family has asked for."""
+        return [stage for stage in vars(self).values() if isinstance(stage, Plugin)]
+
     def wants(self, *names: str) -> bool:
         return any(name in self.settings.measures for name in names)
 

@@ -44,7 +44,6 @@ class Lost(Family):
 
     @compiled
     def step(self) -> None:
-        self.wide_band.analyse()
         cells, summary, is_first_word = self.cells, self.results.scored, False
         cells[0] = cells[1] = 0
         if self.activity.speech:

@@ -63,7 +63,6 @@ class Noise(Family):
 
     @compiled
     def _enter_frame(self) -> None:
-        self.wide_band.analyse()
         clean, processed = self.wide_band.powers()
         power_sum, frames = self.pauses.step(self.frame.index, clean, processed, self.activity.speech)
         self.powers.add(power_sum, frames)

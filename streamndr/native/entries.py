@@ -73,11 +73,20 @@ def load(function: Callable[..., Any], signature: Any, wrapper: str) -> Code:
     _announce()
     library, flags = Library(function.__qualname__), {f"no_{wrapper}_wrapper": False}
     with _without_garbage_collection():
-        description = build(library, function, signature.args, signature.return_type, **flags).fndesc
+        description = _build_on_a_roomy_stack(library, function, signature, flags).fndesc
     symbols = [getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name]
     if is_cacheable:
         entry.write(pickle.dumps((library.serialize_using_object_code(), *symbols)))
     return Code(library, signature, *symbols)
+
+
+def _build_on_a_roomy_stack(library: Library, function: Callable[..., Any], signature: Any, flags: Any) -> Any:
+    """Python maps its frames 16 kB at a time, and unmaps them on return. In the compiler's deep calls that adds up."""
+    return build(library, function, signature.args, signature.return_type, **flags)
+
+
+# A frame that asks for half a megabyte gets a whole one, and its callees use the rest.
+_build_on_a_roomy_stack.__code__ = _build_on_a_roomy_stack.__code__.replace(co_stacksize=1 << 16)
 
 
 @contextmanager

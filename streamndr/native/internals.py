@@ -6,9 +6,10 @@ from typing import Any
 
 from llvmlite import binding
 from numba import _dynfunc
-from numba.core import cgutils, compiler
+from numba.core import cgutils, compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.misc.appdirs import user_cache_dir
@@ -20,6 +21,19 @@ _codegen = target_context.codegen()
 
 PROCESSOR: tuple[str, str, str] = _codegen.magic_tuple()
 """The triple, the name and the features of what Numba compiles for."""
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
 
 
 def _overriding(subclass: Any) -> Any:
@@ -81,6 +95,17 @@ def _callees_first(libraries: list[Any], found: dict[Any, None]) -> dict[Any, No
     return found
 
 
+class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
+    """Only the passes that kernel code needs. It has no closures, generators, `with` or parallel loops."""
+
+    def define_pipelines(self) -> list[Any]:
+        passes = PassManager("kernel")
+        for kind in _PASSES:
+            passes.add_pass(kind)
+        passes.finalize()
+        return [passes]
+
+
 def compile_into(library: Library, function: Callable[..., Any], arguments: Any, result: Any, **flags: bool) -> Any:
     """Return Numba's result of compiling `function`. `flags` are those of its `Flags`."""
     options = compiler.Flags()
@@ -91,7 +116,7 @@ def compile_into(library: Library, function: Callable[..., Any], arguments: Any,
         setattr(options, name, value)
     with global_compiler_lock:
         contexts = cpu_target.typing_context, target_context
-        return compiler.compile_extra(*contexts, function, arguments, result, options, {}, library)
+        return compiler.compile_extra(*contexts, function, arguments, result, options, {}, library, _Compiler)
 
 
 def revive(serialized: Any) -> Any:

@@ -131,8 +131,9 @@ class PairScorer:
         names = tuple(name for name in whole if families([name])[0] in unfinished)
         settings = replace(self._layout.settings, measures=names)
         again = self._begin(self._layout._replace(settings=settings, whole_seconds=0.0, extend=None))
-        for kind, family in zip(families(names), again.blueprint.root.measures, strict=True):
-            again.view(family).begin_second_pass(unfinished[kind])
+        for family in again.blueprint.root.measures:
+            if isinstance(family, Family):
+                again.view(family).begin_second_pass(unfinished[type(family)])
         again.run([signal.blocks() for signal in self._pair])
         return summaries(again.engine, names)
 

@@ -95,7 +95,7 @@ class Fingerprints(Struct):
 
     @compiled
     def can_match(self, clean_index: int, processed_index: int) -> bool:
-        return count(_can_match(self._levels(), self.slot(clean_index), 1, self.slot(processed_index), 1)) > 0
+        return bool(count(_can_match(self._levels(), self.slot(clean_index), 1, self.slot(processed_index), 1)))
 
     @compiled
     def match(self, clean_index: int, processed_index: int) -> float:
@@ -149,7 +149,8 @@ def _match(rings: Any, x: int, x_frames: int, y: int, y_frames: int) -> Vector:
         evens = np.arange(0, differing.lanes, 2)
         differing = pick(differing, differing, evens) + pick(differing, differing, evens + 1)
     bits = as_double(_repeated(rings[3], x, x_frames, lanes))
-    return (bits - 2 * as_double(differing)) / maximum(bits, _FEWEST_BITS)
+    match: Vector = (bits - 2 * as_double(differing)) / maximum(bits, _FEWEST_BITS)
+    return match
 
 
 def _repeated(ring: Any, at: int, length: int, lanes: int) -> Vector:
