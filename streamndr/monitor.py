@@ -18,11 +18,12 @@ from streamndr.kernel.entry import finish, hops_due, push, read_latest
 from streamndr.kernel.summary import describe, summaries
 from streamndr.measures.results import R2, VALUES, Q
 from streamndr.options import Options, Settings, resolve, resolve_rates
-from streamndr.readings import Readings
+from streamndr.readings import Readings, joined
 from streamndr.scores import Scores
 
 _WAITING = 2.0
 _SHORT_PUSH = 16  # Hops.
+_ROWS_AT_ONCE = 128  # Cutting rows off an array costs a third less than making one, when the caches are cold.
 _BAND_DTYPE = np.dtype([("centre", float), ("q", float), ("r2", float)])
 
 
@@ -49,17 +50,21 @@ class Monitor:
         """Everything that the monitor knows, as the bytes that `streamndr.realtime.push` takes."""
         self._engine = self._blueprint.view_root(self.state)
         self._most_waiting = math.ceil(longest_wait / HOP_SECONDS)
-        self._usual_rows = 1  # A guess that is enough spares `push` from asking the kernel.
+        self._rows, self._used = np.empty(_ROWS_AT_ONCE, self.dtype), 0
         self._resetting = threading.Lock()  # Keeps readers out of `reset`. A push never takes it.
         self.reset()
 
     def push(self, clean: ArrayLike, processed: ArrayLike) -> Readings:
         """Add samples to each stream, and return a row for each hop that both have now reached."""
-        readings = np.empty(self._usual_rows, self.dtype)
-        count = push(self.state, clean, processed, readings, False)
-        if count == self._usual_rows:
-            return readings
-        return readings[:count] if count >= 0 else self._push_with_care(count, clean, processed)
+        if (start := self._used) > _ROWS_AT_ONCE - _SHORT_PUSH:
+            self._rows, self._used, start = np.empty(_ROWS_AT_ONCE, self.dtype), 0, 0
+        count = push(self.state, clean, processed, self._rows, start, False)
+        if count < 0:
+            return self._push_with_care(count, clean, processed)
+        self._used = stop = start + count
+        if stop < _ROWS_AT_ONCE or self._engine.is_outgrown:
+            return self._rows[start:stop]
+        return joined([self._rows[start:], self.push((), ())])  # A step in the delay may have set more rows free.
 
     def finish(self, *, trim: bool = False) -> Readings:
         """End both streams and return the last rows. With `trim`, an end that processed lacks is not scored."""
@@ -139,12 +144,9 @@ class Monitor:
             return self.push(clean, mono(as_signal(processed, "processed"), None, "processed"))
         if code != codes.NO_ROOM:
             raise self._refusal(code, np.size(clean), np.size(processed))
-        due = hops_due(self.state, clean, processed)
-        if due <= _SHORT_PUSH:
-            self._usual_rows = due
         # A step in the delay can set free rows of audio that was waiting.
-        readings = np.empty(due if due <= _SHORT_PUSH else due + self._most_waiting, self.dtype)
-        if (count := push(self.state, clean, processed, readings, False)) < 0:
+        readings = np.empty(hops_due(self.state, clean, processed) + self._most_waiting, self.dtype)
+        if (count := push(self.state, clean, processed, readings, 0, False)) < 0:
             raise self._refusal(count, np.size(clean), np.size(processed))
         return readings[:count]
 

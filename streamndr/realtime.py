@@ -40,7 +40,7 @@ def push(
     Return how many rows of `out`, from `monitor.allocate`, were written. A negative count is one of this
     module's codes, and then nothing has changed.
     """
-    count: int = entry.push(state, clean, processed, out, True)
+    count: int = entry.push(state, clean, processed, out, 0, True)
     return count
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import streamndr
 from streamndr.model import Model
-from tests import processes, reference, signals, streams
+from tests import chains, processes, reference, signals, streams
 
 RATE = 16_000
 
@@ -215,3 +215,25 @@ def test_the_level_over_speech_leaves_out_the_noise_of_a_pause():
     clean = np.concatenate([signals.speech(1.6), signals.noise(48_000, level_db=-70)])
     scores = streamndr.score(clean, signals.mix(clean, 10), 16_000, delay=0, speech_only=True)
     assert scores.level_db == pytest.approx(0, abs=0.3)
+
+
+@pytest.mark.parametrize("block", [128, 1_000, 8_000, 15_000])
+def test_rows_that_a_cut_sets_free_all_come_with_the_push_that_finds_it(block):
+    clean = signals.speech(10, RATE)
+    processed = np.pad(chains.edited(clean, RATE, [(0, 2), (4, -1.9)])[0], (0, RATE))
+    monitor, counts = streamndr.Monitor(RATE), []
+    for start in range(0, len(clean), block):
+        counts.append(len(monitor.push(clean[start : start + block], processed[start : start + block])))
+        assert not len(monitor.push([], []))
+    assert max(counts) > 200
+
+
+@pytest.mark.parametrize("channels", [2, 3, 300])
+def test_columns_give_the_same_bits_as_copies_of_them(pair, channels):
+    block = np.ones((RATE, channels), np.float32)
+    block[:, 0], block[:, -1] = (signal[:RATE] for signal in pair)
+    block[[5, 700, 9_000], [0, -1, -1]] = np.nan, np.inf, 1e12
+    direct, copied = streamndr.Monitor(RATE, gain_db=6), streamndr.Monitor(RATE, gain_db=6)
+    readings = direct.push(block[:, 0], block[:, -1])
+    assert readings.tobytes() == copied.push(block[:, 0].copy(), block[:, -1].copy()).tobytes()
+    assert (len(readings), direct.summary().bad_samples) == (121, 3)

@@ -107,12 +107,12 @@ def _state(thing: object) -> tuple[int, int]:
 def _block(thing: object, float32_only: bool) -> CallerSamples:
     """An array that the kernel cannot read as it is gets a length of -1."""
     kind, address, length, _ = examine(thing, False)
-    needs_converting = kind == FLOAT64 or kind == INT16 or kind >= COLUMN  # noqa: SIM109
+    needs_converting = kind == FLOAT64 or kind == INT16 or kind >= COLUMN
     is_readable = kind == FLOAT32 or (needs_converting and not float32_only)
     return CallerSamples(kind, address, length if is_readable else -1)
 
 
-def _push(state: object, clean: object, processed: object, out: object, float32_only: bool) -> int:
+def _push(state: object, clean: object, processed: object, out: object, first_row: int, float32_only: bool) -> int:
     address, size = _state(state)
     first, second = _block(clean, float32_only), _block(processed, float32_only)
     kind, rows, length, row_bytes = examine(out, True)
@@ -123,7 +123,7 @@ def _push(state: object, clean: object, processed: object, out: object, float32_
     thread = foreign.release_gil() if is_long else 0
     count: int = run(
         address, size, clean_kind, first.address, first.length, second.kind, second.address, second.length,
-        rows, length * row_bytes, row_bytes,
+        rows + first_row * row_bytes, (length - first_row) * row_bytes, row_bytes,
     )  # fmt: skip
     if is_long:
         foreign.retake_gil(thread)
@@ -149,7 +149,7 @@ def _read_latest(state: object, values: object, row: object) -> int:
     return engine.latest.read(copy, engine.rows, examine(row, True)[1])
 
 
-push = load_python_function(_push, types.int64(OBJECT, OBJECT, OBJECT, OBJECT, types.boolean))
+push = load_python_function(_push, types.int64(OBJECT, OBJECT, OBJECT, OBJECT, types.int64, types.boolean))
 hops_due = load_python_function(_hops_due, types.int64(OBJECT, OBJECT, OBJECT))
 finish = load_python_function(_finish, types.int64(OBJECT, OBJECT))
 read_latest = load_python_function(_read_latest, types.int64(OBJECT, OBJECT, OBJECT))

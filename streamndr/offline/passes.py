@@ -78,7 +78,7 @@ class Pass:
                 ahead = (max(self.timeline.delay, 0) + 2 * LONGEST_MISSING) * clean.stream.rate
             blocks = clean.read_ahead(ahead), processed_block
             out = np.empty(entry.hops_due(self.state, *blocks) + 1, self._dtype) if self._dtype else None
-            count = self._collect(entry.push(self.state, *blocks, out, False), out)
+            count = self._collect(entry.push(self.state, *blocks, out, 0, False), out)
             if after_push:
                 after_push()
             if not (clean.drop_taken() | processed.drop_taken() or (self._dtype and count)):

@@ -135,9 +135,8 @@ def _can_match(levels: Any, x: int, x_frames: int, y: int, y_frames: int) -> Vec
     """Compare some frames of clean from the slot `x` with some of processed from `y`. One frame meets each of many."""
     (content, clean, processed, gain), lanes = levels, max(x_frames, y_frames)
     least = LEAK * gain * as_double(_repeated(clean, x, x_frames, lanes))
-    return (_repeated(content, x, x_frames, lanes) > NOTHING) & (
-        as_double(_repeated(processed, y, y_frames, lanes)) > least
-    )
+    is_audible: Vector = as_double(_repeated(processed, y, y_frames, lanes)) > least
+    return is_audible & (_repeated(content, x, x_frames, lanes) > NOTHING)
 
 
 @unrolled
