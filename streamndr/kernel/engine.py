@@ -143,6 +143,7 @@ class Engine(Struct):
                 break
             else:
                 rows += self._hop(out + rows * self.rows.size, rows < room and self.rows.size > 0)
+        self.latest.post(self.results.values)
         if self.longest_wait and not is_last:
             self._hold_the_rest(clean, processed)
         return rows
@@ -171,17 +172,18 @@ class Engine(Struct):
         if walk.is_left_out or frame.timeline.ended:
             results.coverage.miss(activity)
         else:
+            has_row = walk.hop >= self.next_row and has_room
+            if not has_row:
+                self.latest.post(results.values)
             step_all(self.measures)
             self.predictor.step(results.values)
             self.readiness.step(frame, walk.hop, activity.active)
             results.close_frame(frame, self.readiness.ready, activity)
-            has_row = walk.hop >= self.next_row and has_room
         if has_row:
             results.values[_TIME], results.values[_DELAY] = frame.time(), frame.timeline.delay
             flags = frame.timeline.locked, self.readiness.ready, activity.active
             self.rows.write(row, results.values, flags)
-            if self.longest_wait:  # Whole signals have no other thread to tell.
-                self.latest.post(results.values, flags)
+            self.latest.note(flags)
         self.next_row = max(self.next_row, walk.hop + 1)
         step_all(self.steering)
         walk.move_on()

@@ -107,7 +107,7 @@ def _state(thing: object) -> tuple[int, int]:
 def _block(thing: object, float32_only: bool) -> CallerSamples:
     """An array that the kernel cannot read as it is gets a length of -1."""
     kind, address, length, _ = examine(thing, False)
-    needs_converting = kind == FLOAT64 or kind == INT16 or kind >= COLUMN
+    needs_converting = kind in (FLOAT64, INT16) or kind >= COLUMN
     is_readable = kind == FLOAT32 or (needs_converting and not float32_only)
     return CallerSamples(kind, address, length if is_readable else -1)
 

@@ -43,20 +43,29 @@ class LatestReading(Struct):
     version: int
     """Odd while the writer is at work, and 0 until there is a reading."""
     values: Doubles
-    locked: bool
-    ready: bool
-    active: bool
+    flags: int
+    """A bit for each of FLAGS."""
+    noted: int
+    """Those of a row that has yet to be posted, or -1."""
 
     def __init__(self) -> None:
         self.version, self.values = 0, np.full(VALUES, np.nan)
-        self.locked = self.ready = self.active = False
+        self.flags, self.noted = 0, -1
 
     @compiled
-    def post(self, values: Doubles, flags: tuple[bool, bool, bool]) -> None:
+    def note(self, flags: tuple[bool, bool, bool]) -> None:
+        """Say that there is a new row. Of a long push's rows, only the last needs to be posted."""
+        self.noted = flags[0] + 2 * flags[1] + 4 * flags[2]
+
+    @compiled
+    def post(self, values: Doubles) -> None:
+        """Post the row that was noted, if any. Call this before its values are overwritten by any but a later row's."""
+        if self.noted < 0:
+            return
         self.version += 1
         fence()
         copy(values, 0, self.values, 0, VALUES)
-        self.locked, self.ready, self.active = flags
+        self.flags, self.noted = self.noted, -1
         fence()
         self.version += 1
 
@@ -67,7 +76,7 @@ class LatestReading(Struct):
             version = self.version
             fence()
             copy(self.values, 0, values, 0, VALUES)
-            rows.write(address, values, (self.locked, self.ready, self.active))
+            rows.write(address, values, (self.flags & 1 > 0, self.flags & 2 > 0, self.flags & 4 > 0))
             fence()
             if version == self.version and version % 2 == 0:
                 return version > 0
