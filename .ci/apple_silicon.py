@@ -16,7 +16,7 @@ from llvmlite import binding
 from numba import types
 
 import streamndr
-from streamndr.native import entries, internals, plugins
+from streamndr.native import entries, plugins
 from streamndr.native.structs import StructType
 
 TRIPLE = "arm64-apple-macosx11.0.0"
@@ -52,7 +52,7 @@ def main() -> None:
     )
     size = 0
     for call in loaded.call_args_list:
-        module = binding.parse_bitcode(internals.bitcode(call.args[0]))
+        module = binding.parse_bitcode(call.args[-1])
         module.triple, module.data_layout = TRIPLE, str(machine.target_data)
         code = machine.emit_object(module)
         assert code.startswith(MACH_O_ARM64)

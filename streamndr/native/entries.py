@@ -26,6 +26,7 @@ class Code(NamedTuple):
     signature: Any
     symbol: str
     environment_symbol: str
+    bitcode: bytes
 
     def address(self) -> int:
         with global_compiler_lock:
@@ -68,16 +69,16 @@ def load(function: Callable[..., Any], signature: Any, wrapper: str) -> Code:
     # A struct from elsewhere brings code and constants that the cache's key knows nothing of.
     is_cacheable = all(is_kernel(kind.struct) for kind in signature.args if isinstance(kind, StructType))
     if is_cacheable and (stored := entry.read()):
-        serialized, *symbols = pickle.loads(stored)
-        return Code(internals.revive(serialized), signature, *symbols)
+        serialized, *rest = pickle.loads(stored)
+        return Code(internals.revive(serialized), signature, *rest)
     _announce()
     library, flags = Library(function.__qualname__), {f"no_{wrapper}_wrapper": False}
     with _without_garbage_collection():
         description = _build_on_a_roomy_stack(library, function, signature, flags).fndesc
-    symbols = [getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name]
+    rest = [getattr(description, f"llvm_{wrapper}_wrapper_name"), description.env_name, internals.bitcode(library)]
     if is_cacheable:
-        entry.write(pickle.dumps((library.serialize_using_object_code(), *symbols)))
-    return Code(library, signature, *symbols)
+        entry.write(pickle.dumps((internals.serialize(library, rest[0]), *rest)))
+    return Code(library, signature, *rest)
 
 
 def _build_on_a_roomy_stack(library: Library, function: Callable[..., Any], signature: Any, flags: Any) -> Any:

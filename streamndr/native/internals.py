@@ -119,8 +119,13 @@ def compile_into(library: Library, function: Callable[..., Any], arguments: Any,
         return compiler.compile_extra(*contexts, function, arguments, result, options, {}, library, _Compiler)
 
 
+def serialize(library: Library, symbol: str) -> Any:
+    """Return what `revive` takes. Numba would parse all the bitcode again, only to learn which symbols there are."""
+    stub = binding.parse_assembly(f'define void @"{symbol}"() {{ ret void }}')
+    return library.name, "object", (library._get_compiled_object(), stub.as_bitcode())
+
+
 def revive(serialized: Any) -> Any:
-    """Load what a library's `serialize_using_object_code` returned."""
     return _codegen.unserialize_library(serialized)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import binding, ir
 
 from streamndr.native.entries import Code
-from streamndr.native.internals import bitcode, target_context
+from streamndr.native.internals import target_context
 
 
 def host_features() -> set[str]:
@@ -18,7 +18,7 @@ def object_file(code: Code, name: str, triple: str, cpu: str) -> bytes:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     machine = binding.Target.from_triple(triple).create_target_machine(cpu, opt=3, reloc="pic", codemodel="small")
-    module, wrapper = binding.parse_bitcode(bitcode(code.library)), binding.parse_assembly(_wrapper(code, name))
+    module, wrapper = binding.parse_bitcode(code.bitcode), binding.parse_assembly(_wrapper(code, name))
     for part in module, wrapper:
         part.triple, part.data_layout = triple, str(machine.target_data)
     wrapper.link_in(module)
