@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import scipy.signal
+import soundfile
 
 import streamndr
 from tests import chains, signals
@@ -16,3 +18,20 @@ def test_its_delay_is_found(bands):
     for scores in streamndr.score(clean, processed, 16_000), monitor.summary():
         assert scores.locked
         assert scores.delay == pytest.approx(0.208, abs=0.008)  # Its filters take about 8 ms.
+
+
+@pytest.mark.parametrize(("bands", "seconds"), [(4, 8), (8, 8), (16, 3)])
+def test_nearly_every_reader_locks_and_stays_locked(shared, bands, seconds):
+    locks = []
+    for seed, path in enumerate(sorted((shared / "audio" / "training").glob("*.flac"))[:16]):
+        clean = scipy.signal.resample_poly(soundfile.read(path)[0], 2, 1)[: seconds * 16_000]
+        processed = signals.delayed(chains.vocoded(clean, 16_000, bands, np.random.default_rng(seed)), 800)
+        scores = streamndr.score(clean, processed, 16_000)
+        locks.append(scores.locked and abs(scores.delay - 0.058) < 0.01)
+    assert sum(locks) >= 15
+
+
+def test_other_words_through_a_vocoder_do_not_lock():
+    clean, other = signals.speech(6), signals.speech(6, start=7)
+    processed = chains.vocoded(other, 16_000, 8, np.random.default_rng(0))
+    assert not streamndr.score(clean, processed, 16_000, max_delay=0.5).locked

@@ -64,6 +64,12 @@ def test_the_search_is_its_slow_twin(step):
     assert count - path.first > 100
     staying = dict(enumerate(path.stayed[1 : path.first + 1]))
     totals, leaps = slow_path(rewards, path.oldest, path.first, count - 1, path.reach, staying)
+    for lag in range(-2, 3):  # The others are searched only once the doubt is serious.
+        frames = np.arange(max(path.first, path.oldest + abs(lag)), count)
+        pairs = frames - max(lag, 0), frames + min(lag, 0)
+        votes = match[pairs][~np.isnan(rewards[pairs])]
+        expected = votes @ (1 - 1 / 1024) ** np.arange(len(votes))[::-1]
+        assert path.votes.sums[path.votes.zero + lag] == pytest.approx(expected, abs=1e-4)
     at = np.array(list(totals)) + path.zero
     np.testing.assert_allclose(path.totals[at], list(totals.values()), atol=1e-4)
     np.testing.assert_allclose(path.leaps[at], list(leaps.values()), atol=1)  # Rounding may settle a tie the other way.

@@ -21,6 +21,9 @@ PATIENCE = round(3 / HOP_SECONDS)
 
 # Frames of speech before a first lock. What is faint may be crosstalk that came ahead of the real output.
 _SPEECH_TO_LOCK, _SPEECH_TO_LOCK_FAINT = 8, 64
+# Frames of speech in doubt before the votes are counted, so that the waveforms go first, and until each next count.
+_SPEECH_TO_COUNT, _FRAMES_PER_COUNT = 160, 16
+_WINNING_MARGIN, _LAST_MARGIN = 2.0, 1.5  # A last count is only one chance to be wrong, where a stream has thousands.
 # The path is probed each time its lead has grown by so much. With a long lead it can do without the waveforms.
 _LEAD_TO_PROBE, _GROWTH_TO_PROBE, _LONG_LEAD = 0.15, 1.1, 6.0
 # Beyond so many hops there are so many lags that one may match by chance, and it takes more frames to be sure.
@@ -81,6 +84,9 @@ class Aligner(Plugin):
             self.probed_lead, self.unmatched = 0.0, 0
         elif search.speech_frames >= (_SPEECH_TO_LOCK if search.prints.gain > LEAK else _SPEECH_TO_LOCK_FAINT):
             self._consult_path()
+        waited = self.unmatched if legs.has_begun else search.speech_frames
+        if self.activity.speech and waited >= _SPEECH_TO_COUNT and waited % _FRAMES_PER_COUNT == 0:
+            self._count_votes(frame.index, _WINNING_MARGIN)
         if legs.has_begun and self.activity.speech and not legs.has_stepped:
             self._watch()
         legs.follow_drift()
@@ -109,8 +115,7 @@ class Aligner(Plugin):
         change, seen_until = sighting.delay - self.frame.timeline.delay, now - max(lag, 0)
         path_error = _ROOM_ERROR if self.trust else _PATH_ERROR
         if not legs.has_begun:
-            search.usual_reward = reward(search.mean_match(lag, leap)[0])
-            self._begin_leg(sighting, 0, seen_until)
+            self._lock(sighting, lag, leap, seen_until)
         elif abs(change) > (STEP if is_from_waveforms(sighting) else path_error):
             # A frame takes a new delay for its last quarter, so the step falls in the middle of the next one.
             self._step(sighting, search.first_frame_at(round(change / HOP_SECONDS) or lag, now) - 1, seen_until)
@@ -118,6 +123,19 @@ class Aligner(Plugin):
             self._confirm(leap)
             if not (self.trust or is_from_waveforms(sighting)):
                 self._follow_path(sighting)
+
+    @outlined
+    def _count_votes(self, now: int, least_margin: float) -> None:
+        lag, margin = self.search.path.votes.winner(self.search.path.covered)
+        if margin > least_margin and not self.legs.has_begun:
+            self._lock(self.search.sight(lag, -1), lag, -1, now - max(lag, 0))
+        elif margin > least_margin and abs(lag) <= 1:
+            self._confirm(self.search.path.first)
+
+    @compiled
+    def _lock(self, sighting: Sighting, lag: int, after: int, seen_until: int) -> None:
+        self.search.usual_reward = reward(self.search.mean_match(lag, after)[0])
+        self._begin_leg(sighting, 0, seen_until)
 
     @compiled
     def _check(self, lag: int, leap: int, lead: float) -> Sighting:
@@ -244,6 +262,8 @@ class Aligner(Plugin):
                 found = sighting
         if not math.isnan(found.delay):
             self._begin_leg(found, 0, last)
+        elif search.speech_frames >= _NEAR_FRAMES:
+            self._count_votes(last, _LAST_MARGIN)
 
     @outlined
     def _begin_leg(self, sighting: Sighting, hop: int, seen_until: int) -> None:

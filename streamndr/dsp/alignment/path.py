@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from streamndr.dsp.alignment.fingerprints import AT_ONCE, Fingerprints
+from streamndr.dsp.alignment.votes import Votes
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Doubles, Struct
 from streamndr.native.tracing import unrolled
@@ -53,6 +54,8 @@ def frames_at(lag: int, now: int) -> tuple[int, int]:
 
 class LagPath(Struct):
     prints: Fingerprints
+    votes: Votes
+    """It is given every match that is worked out here."""
     reach: int
     oldest: int
     """The first frame that may be paired."""
@@ -77,6 +80,7 @@ class LagPath(Struct):
 
     def __init__(self, prints: Fingerprints, reach: int) -> None:
         self.prints, self.reach, self.zero = prints, reach, reach + AT_ONCE
+        self.votes, self.covered = Votes(reach), 0
         self.totals, self.leaps, self.last_totals, self.last_leaps = (np.zeros(2 * self.zero + 2) for _ in range(4))
         self.stayed = np.zeros(len(prints.content))
         self.begin(0, 0)
@@ -88,6 +92,7 @@ class LagPath(Struct):
 
     @compiled
     def begin(self, oldest: int, first: int) -> None:
+        self.votes.clear(self.covered)
         self.oldest, self.first, self.covered, self.lag = oldest, first, 0, 0
         self.last_held, zero = first - 1, self.zero
         self.totals[zero - 1] = self.totals[zero] = self.totals[zero + 1] = self.total = -math.inf
@@ -102,19 +107,22 @@ class LagPath(Struct):
             totals[zero - self.covered - 1] = totals[zero + self.covered + 1] = -math.inf
         if prints.content[slot]:
             self.last_held = now
+            self.votes.count_frame()
         self._keep_the_last_step()
         covered, best = self.covered, _no_best()
         nearest = max(now - self.last_held, 1)
         for first in range((now - covered) & -AT_ONCE, now if covered else 0, AT_ONCE):
             leaping = load(self.stayed, prints.slot(first), AT_ONCE) - STEP_COST
             if prints.content[slot]:
-                rewards = reward(prints.matches_with_clean(now, first))
-                best = self._extend(now, first - now, -covered, -1, rewards, leaping, best)
+                matches = prints.matches_with_clean(now, first)
+                best = self._extend(now, first - now, -covered, -1, matches, leaping, best)
             if prints.processed_energy[slot]:
-                rewards = backwards(reward(prints.matches_with_processed(now, first)))
-                best = self._extend(now, now - first - AT_ONCE + 1, nearest, covered, rewards, backwards(leaping), best)
+                matches = backwards(prints.matches_with_processed(now, first))
+                best = self._extend(now, now - first - AT_ONCE + 1, nearest, covered, matches, backwards(leaping), best)
         if prints.can_match(now, now):
-            totals[zero] = max(totals[zero], self.staying_at(now - 1)) + reward(prints.match(now, now))
+            match = prints.match(now, now)
+            totals[zero] = max(totals[zero], self.staying_at(now - 1)) + reward(match)
+            self.votes.add_at_zero(match)
         self._stay_with(now, max(self.staying_at(now - 1), totals[zero]))
         total = largest(best[0])
         if total > self.total:
@@ -129,7 +137,7 @@ class LagPath(Struct):
 
     @compiled
     def _extend(
-        self, now: int, first: int, lowest: int, highest: int, rewards: Vector, leaping: Vector, best: Best
+        self, now: int, first: int, lowest: int, highest: int, matches: Vector, leaping: Vector, best: Best
     ) -> Best:
         """Extend the paths at the lags from `first` on that are within bounds, and return the best so far.
 
@@ -142,8 +150,9 @@ class LagPath(Struct):
             moving = load(self.last_totals, beside, AT_ONCE) - STEP_COST
             way = _better(way, (moving, load(self.last_leaps, beside, AT_ONCE)))
         is_searched = (lags >= lowest) & (lags <= highest)
-        goes_on = is_searched & defined(rewards)
-        total = where(goes_on, way[0] + rewards, total)
+        goes_on = is_searched & defined(matches)
+        self.votes.add(first, goes_on, matches)
+        total = where(goes_on, way[0] + reward(matches), total)
         store(self.totals, at, total)
         store(self.leaps, at, where(goes_on, way[1], leap))
         return _better(best, (where(is_searched, total, -math.inf), lags))
