@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.signal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -125,6 +126,21 @@ def test_time_stretching_is_no_damage(factor):
     readings = monitored(clean, processed)[1]
     assert streamndr.score(clean, processed, RATE)["c_short"] > 0.95
     assert readings["c_short"][readings["ready"] & readings["active"]].mean() > 0.9
+
+
+@pytest.mark.parametrize("percent", [-2, -1, 1, 2])
+def test_speech_at_another_speed_is_followed_as_a_line_and_counted(percent):
+    clean = signals.speech(12)
+    processed = scipy.signal.resample_poly(clean, 100 + percent, 100)
+    readings, scores = streamndr.trace(clean, processed, RATE), streamndr.score(clean, processed, RATE)
+    np.testing.assert_allclose(readings["delay"], percent / 100 * (readings["time"] - 0.016), atol=0.006)
+    assert scores.inserted - scores.skipped == pytest.approx(0.12 * percent, abs=0.015)
+
+
+def test_regular_stalls_stay_steps():
+    clean = signals.speech(12)
+    processed = chains.edited(clean, RATE, [(time, 0.025) for time in range(1, 12)])[0]
+    assert len(set(streamndr.trace(clean, processed, RATE)["delay"].round(3))) < 30
 
 
 def test_a_jitter_buffer_in_noise_is_followed():

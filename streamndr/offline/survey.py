@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
+from statistics import linear_regression
 from typing import Any
 
 from streamndr.dsp.alignment.aligner import Aligner
@@ -20,6 +21,7 @@ from streamndr.options import resolve
 
 _SIGHTINGS_PER_POINT = 12
 _SIGHTINGS_TO_TELL = 3  # Fewer show no slope of their own, so the drift of the legs before goes on.
+_LARGEST_MISS, _SLIDE_OVER_MISS = 0.03, 5  # Seconds from a line to any sighting, and the slide as a multiple of that.
 
 
 @dataclass
@@ -58,6 +60,8 @@ def survey(pair: SignalPair, max_delay: float, reference: str = "clean") -> list
     this.run([signal.blocks() for signal in pair], collect)
     this.finish()
     collect()
+    if slide := _as_one_slide(legs):
+        return [slide]
     ends = [leg.since for leg in legs[1:]] + [math.inf]
     return [segment for leg, end in zip(legs, ends, strict=False) for segment in _segments(leg) if segment.start < end]
 
@@ -70,6 +74,21 @@ def _blueprint(rates: tuple[int, int], max_delay: float, reference: str) -> Blue
     engine = assemble(rates, settings if reference == "noisy" else replace(settings, measures=()), None)
     engine.frame.timeline.excuses_end = True
     return lay_out(engine)
+
+
+def _as_one_slide(legs: list[_Leg]) -> Segment | None:
+    """Return a straight line, if the legs are the stairs by which the aligner followed speech at another speed."""
+    stairs = [(leg.sightings[0], leg.sightings[-1]) for leg in legs if leg.sightings]
+    seconds = sum(last.time - first.time for first, last in stairs)
+    if len(stairs) < 2 or seconds <= 0 or any(leg.unlocked for leg in legs):
+        return None
+    times, delays, _ = zip(*(sighting for leg in legs for sighting in leg.sightings), strict=True)
+    drift, delay = linear_regression(times, delays)
+    miss = max(abs(delay + drift * time - seen) for time, seen in zip(times, delays, strict=True))
+    is_straight = miss < _LARGEST_MISS and abs(drift) * (max(times) - min(times)) > _SLIDE_OVER_MISS * miss
+    # Between true steps the delay holds still.
+    slides_within = drift * sum(last.delay - first.delay for first, last in stairs) / seconds > drift**2 / 3
+    return Segment(0.0, delay, drift, is_stretch=True) if is_straight and slides_within else None
 
 
 def _segments(leg: _Leg) -> list[Segment]:

@@ -14,7 +14,7 @@ from streamndr.dsp.frame import BINS, ROWS, Frame
 from streamndr.dsp.ring import power_of_two
 from streamndr.native.bits import as_bits, count_ones, count_ones_in_lanes
 from streamndr.native.compiler import compiled
-from streamndr.native.structs import Bytes, Floats, Ints, Struct
+from streamndr.native.structs import Bytes, Doubles, Floats, Ints, Struct
 from streamndr.native.tracing import unrolled
 from streamndr.native.vectors import (
     LANES,
@@ -54,6 +54,8 @@ class Fingerprints(Struct):
     """What clean has to match: NOTHING, ROOM_TONE or SPEECH."""
     clean_energy: Floats
     processed_energy: Floats
+    delays: Doubles
+    """The delay that had been taken out."""
     earlier: Floats
     """The magnitudes of both signals in the last few frames."""
     gain: float
@@ -64,6 +66,7 @@ class Fingerprints(Struct):
         self.clean, self.strong, self.processed = (np.zeros(WORDS * frames, np.int64) for _ in range(3))
         self.strong_bits, self.content = np.zeros(frames, np.float32), np.zeros(frames, np.uint8)
         self.clean_energy, self.processed_energy = (np.zeros(frames, np.float32) for _ in range(2))
+        self.delays = np.zeros(frames)
         self.earlier, self.gain = np.zeros(2 * _RISE * BINS, np.float32), 0.0
 
     @compiled
@@ -74,7 +77,7 @@ class Fingerprints(Struct):
             at = WORDS * slot + word
             self.clean[at], self.strong[at], self.processed[at] = clean[word], strong[word], processed[word]
             strong_bits += count_ones(strong[word])
-        self.strong_bits[slot], self.content[slot] = strong_bits, content
+        self.strong_bits[slot], self.content[slot], self.delays[slot] = strong_bits, content, frame.timeline.delay
         self.clean_energy[slot], self.processed_energy[slot] = frame.clean_energy, frame.processed_energy
 
     @compiled

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamndr.dsp.alignment.walk import Walk
+from streamndr.dsp.frame import HOP_SECONDS
 from streamndr.dsp.timeline import STEP
 from streamndr.native.compiler import compiled
 from streamndr.native.plugins import Plugin
@@ -20,6 +21,8 @@ class Segment(NamedTuple):
     drift: float = 0.0
     is_step: bool = True
     locked: bool = True
+    is_stretch: bool = False
+    """The drift is no clock's, so it counts as audio that was inserted or dropped."""
 
 
 class Replay(Plugin):
@@ -29,12 +32,14 @@ class Replay(Plugin):
     drifts: Doubles
     steps: Doubles
     locks: Doubles
+    stretches: Doubles
     segment: int
 
     def __init__(self, walk: Walk, segments: Sequence[Segment]) -> None:
         super().__init__()
         self.walk, self.segment = walk, 0
-        self.starts, self.delays, self.drifts, self.steps, self.locks = map(np.array, np.array(segments, float).T)
+        columns = map(np.array, np.array(segments, float).T)
+        self.starts, self.delays, self.drifts, self.steps, self.locks, self.stretches = columns
 
     @compiled
     def step(self) -> None:
@@ -47,3 +52,5 @@ class Replay(Plugin):
                 course.onward = frame.timeline.on_a_sample(self.delays[segment])
         if self.drifts[segment]:
             course.drift_to(self.delays[segment] + self.drifts[segment] * (time - self.starts[segment]))
+        if self.stretches[segment] and not frame.timeline.ended:
+            self.walk.count_change(self.drifts[segment] * HOP_SECONDS)

@@ -166,8 +166,10 @@ class Search(Struct):
         """Measure the delay without the waveforms, as the top of a parabola through a lag and its neighbours."""
         frame, earlier, later = self.frame, self.mean_match(lag - 1, after)[0], self.mean_match(lag + 1, after)[0]
         hops = lag + vertex(earlier, self.mean_match(lag, after)[0], later)
-        middle = frames_at(lag, (max(after, frame.index - _RECENT) + frame.index) // 2)[0]
-        return Sighting(frame.centre(middle), frame.timeline.delay + hops * HOP_SECONDS, ENVELOPE_ERROR)
+        first = min(max(after, self.oldest + abs(lag), frame.index - _RECENT), frame.index)
+        middle = self.middle_of_speech(frames_at(lag, first)[0], frames_at(lag, frame.index)[0])
+        delay = self.prints.delays[self.prints.slot(middle + lag)]  # It may have drifted since.
+        return Sighting(frame.centre(middle), delay + hops * HOP_SECONDS, ENVELOPE_ERROR)
 
     @compiled
     def stands_out(self, lag: int, after: int, fewest_frames: int) -> bool:

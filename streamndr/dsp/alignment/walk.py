@@ -88,9 +88,13 @@ class Walk(Cumulative):
             self.delay = timeline.on_a_sample(wanted)
             frame.resampler.made = HOP * frame.index  # The overlap was resampled at the old delay.
         if self.hop and abs(change) > STEP:
-            self.inserted += max(change, 0.0)
-            self.dropped += max(-change, 0.0)
+            self.count_change(change)
         self.resume()
+
+    @compiled
+    def count_change(self, seconds: float) -> None:
+        self.inserted += max(seconds, 0.0)
+        self.dropped += max(-seconds, 0.0)
 
     @compiled
     def pass_over_insertion(self) -> None:
