@@ -85,6 +85,19 @@ def stretching():
         row(f"{name}, {factor - 1:+.0%}", np.mean(whole), min(whole), np.mean(live), min(live))
 
 
+def vocoders():
+    heading("A noise vocoder, 0.2 s late", "Right to 15 ms in `score`", "Live")
+    for bands in 4, 8, 16:
+        right = []
+        for seed, clean in enumerate(RECORDINGS):
+            processed = np.pad(chains.vocoded(clean, RATE, bands, np.random.default_rng(seed)), (RATE // 5, 0))
+            found = streamndr.score(clean, processed, RATE).as_dict(), monitored(clean, processed)[-1]
+            right.append(
+                [one["locked"] and abs(one["delay"] - 0.208) < 0.015 for one in found]
+            )  # Its filters add 8 ms.
+        row(f"{bands} bands", *(f"{share:.0%}" for share in np.mean(right, axis=0)))
+
+
 def flattery():
     heading("Aligned pairs", "Within 0.005 of `delay=0`", "Largest difference", "Locked")
     cases = {f"Babble at {snr} dB": (in_babble, snr) for snr in (-5, -10, -15, -20)}
@@ -113,5 +126,5 @@ def false_locks():
 RECORDINGS = [read(path, RATE) for path in speech_files()]
 
 if __name__ == "__main__":
-    for part in short_clips, steps, stretching, flattery, false_locks:
+    for part in short_clips, steps, stretching, vocoders, flattery, false_locks:
         part()
