@@ -62,7 +62,7 @@ class Segments(Struct):
         _overlap_add(self.clean, clean, at, self.window)
         _overlap_add(self.processed, processed, at, self.window)
         if self.frames:
-            self.fft.transform(self.clean, 0, self.processed, 0)
+            self.fft.transform_as(_BINS // ROW, FRAME, self.clean, 0, self.processed, 0)
             _store_bands(self.fft.spectra, self.envelopes, self.frames % SEGMENT * _PAIR)
         self.frames += 1
         return self.frames > SEGMENT

@@ -26,7 +26,7 @@ from streamndr.scores import Scores, mean_of_channels
 
 Rate = float | tuple[float, float]
 
-_STOI, _ESTOI = (resolve({"measures": name, "delay": 0}, streaming=False) for name in ("stoi", "estoi"))
+_STOI, _ESTOI = (resolve({"measures": name, "delay": 0, "gain_db": 0}, streaming=False) for name in ("stoi", "estoi"))
 
 
 def score(
@@ -106,7 +106,7 @@ def stoi(x: ArrayLike, y: ArrayLike, fs_sig: float, extended: bool = False) -> f
 def stoi_alone(pair: SignalPair, settings: Settings, *, trim: bool) -> dict[str, float]:
     """Return STOI, ESTOI or both without the paper's front end, which would add half as much time again."""
     channels = [PairScorer(one, settings, trim=trim, needs_spectra=False).summaries() for one in split(pair).values()]
-    return {name: fmean(values[name] for values in channels) for name in settings.measures}
+    return {name: fmean([values[name] for values in channels]) for name in settings.measures}
 
 
 def score_with_ndr_grid(
