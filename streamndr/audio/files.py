@@ -80,7 +80,7 @@ def _open_lossless(origin: Origin, resources: ExitStack) -> Sound:
     def blocks(count: int) -> Iterator[Samples]:
         done = 0
         with _plain_errors(origin):
-            while len(block := _read(file, min(count, (frames or _UNKNOWN_LENGTH) - done))):
+            while done != frames and len(block := _read(file, min(count, (frames or _UNKNOWN_LENGTH) - done))):
                 done += len(block)
                 yield block
         origin.check_length(done / file.samplerate, seconds)

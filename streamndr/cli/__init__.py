@@ -97,13 +97,13 @@ def _run_without_command(words: list[str]) -> int:
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     if parser.parse_args(words).version:
-        print(f"streamndr {_version()}")
+        print(f"streamndr {version()}")
     else:
         parser.print_help()
     return OK
 
 
-def _version() -> str:
+def version() -> str:
     from importlib import metadata
 
     try:

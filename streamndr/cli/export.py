@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 from streamndr.catalogue import DEFAULT_MEASURES
-from streamndr.cli import OK, _version, arguments
+from streamndr.cli import OK, arguments, version
 from streamndr.export.processors import NATIVE, PORTABLE, PROCESSORS
 from streamndr.report.text import for_terminal
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from streamndr.export.library import export_library
 
-    done = export_library(args.folder, args.rate or [48_000], args.cpu, arguments.monitor_options(args), _version())
+    done = export_library(args.folder, args.rate or [48_000], args.cpu, arguments.monitor_options(args), version())
     library, *others = done.files
     print(f"Wrote {for_terminal(library)}, of {library.stat().st_size / 1e3:.0f} kB.")
     print(f"Beside it are {', '.join(file.name for file in others)}.")
