@@ -35,3 +35,11 @@ def test_other_words_through_a_vocoder_do_not_lock():
     clean, other = signals.speech(6), signals.speech(6, start=7)
     processed = chains.vocoded(other, 16_000, 8, np.random.default_rng(0))
     assert not streamndr.score(clean, processed, 16_000, max_delay=0.5).locked
+
+
+@pytest.mark.parametrize("step", [-0.3, 0.3])
+def test_a_step_is_found_through_it(step):
+    clean = signals.speech(12)
+    processed = chains.vocoded(chains.edited(clean, 16_000, [(5, step)])[0], 16_000, 4, np.random.default_rng(0))
+    scores = streamndr.score(clean, processed, 16_000)
+    assert (scores.locked, scores.delay) == (True, pytest.approx(step + 0.008, abs=0.015))

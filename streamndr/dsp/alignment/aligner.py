@@ -110,12 +110,18 @@ class Aligner(Plugin):
         if not has_grown or (legs.has_begun and lag == 0 and lead < _LONG_LEAD):
             return
         sighting = self._check(lag, leap, lead)
-        if math.isnan(sighting.delay):
-            return
+        if not math.isnan(sighting.delay):
+            self._act_on(sighting, lag, leap, now)
+
+    @outlined
+    def _act_on(self, sighting: Sighting, lag: int, leap: int, now: int) -> None:
+        """Lock, step or confirm, given the delay that a lag has stood for since the frame `leap`."""
+        search, legs = self.search, self.legs
         change, seen_until = sighting.delay - self.frame.timeline.delay, now - max(lag, 0)
         path_error = _ROOM_ERROR if self.trust else _PATH_ERROR
         if not legs.has_begun:
-            self._lock(sighting, lag, leap, seen_until)
+            search.usual_reward = reward(search.mean_match(lag, leap)[0])
+            self._begin_leg(sighting, 0, seen_until)
         elif abs(change) > (STEP if is_from_waveforms(sighting) else path_error):
             # A frame takes a new delay for its last quarter, so the step falls in the middle of the next one.
             self._step(sighting, search.first_frame_at(round(change / HOP_SECONDS) or lag, now) - 1, seen_until)
@@ -126,16 +132,10 @@ class Aligner(Plugin):
 
     @outlined
     def _count_votes(self, now: int, least_margin: float) -> None:
-        lag, margin = self.search.path.votes.winner(self.search.path.covered)
-        if margin > least_margin and not self.legs.has_begun:
-            self._lock(self.search.sight(lag, -1), lag, -1, now - max(lag, 0))
-        elif margin > least_margin and abs(lag) <= 1:
-            self._confirm(self.search.path.first)
-
-    @compiled
-    def _lock(self, sighting: Sighting, lag: int, after: int, seen_until: int) -> None:
-        self.search.usual_reward = reward(self.search.mean_match(lag, after)[0])
-        self._begin_leg(sighting, 0, seen_until)
+        path = self.search.path
+        lag, margin = path.votes.winner(path.covered)
+        if margin > least_margin:
+            self._act_on(self.search.sight(lag, path.first), lag, path.first, now)
 
     @compiled
     def _check(self, lag: int, leap: int, lead: float) -> Sighting:

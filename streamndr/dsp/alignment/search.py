@@ -23,7 +23,6 @@ _ABOVE_NOISE = 1.5
 _SERIOUS, _FEW_LAGS = 1.5, 2  # Until the doubt is so many usual rewards, only so many lags are searched.
 _MEMORY, _RECENT = 64, 192  # Frames: of the running means, and those that a mean match looks at.
 _GOOD_MATCH, _CONTRAST = 0.4, 2.5  # Without the waveforms, a lag that matches so well must beat others so many times.
-_LEAST_MARGIN = 20.0  # A noise vocoder has no harmonics to match. Its margin must add up to this over the frames.
 
 
 class Search(Struct):
@@ -175,14 +174,12 @@ class Search(Struct):
     def stands_out(self, lag: int, after: int, fewest_frames: int) -> bool:
         """Tell whether a lag has long beaten those around it. A held vowel or a tone matches about as well at any."""
         match, frames = self.mean_match(lag, after)
-        if frames < fewest_frames or (match < _GOOD_MATCH and match * frames < _LEAST_MARGIN):
+        if frames < fewest_frames or match < _GOOD_MATCH:
             return False
         earlier = later = 0.0
         for away in range(6, 48, 2):
             earlier = max(earlier, self.mean_match(lag - away, after)[0])
             later = max(later, self.mean_match(lag + away, after)[0])
-        if match < _GOOD_MATCH:
-            return (match - max(earlier, later)) * frames > _LEAST_MARGIN
         return match > _CONTRAST * min(earlier, later)
 
     @outlined
