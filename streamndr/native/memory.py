@@ -1,5 +1,6 @@
 """Lays a graph of structs out in one byte array."""
 
+from ctypes import addressof, c_char
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -16,7 +17,7 @@ _CACHE_LINE = 64
 def aligned_zeros(size: int) -> Bytes:
     """Allocate on a cache line. That is faster for vector loads, though the kernel does not rely on it."""
     spare = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -spare.ctypes.data % _CACHE_LINE
+    start = -addressof(c_char.from_buffer(spare.data)) % _CACHE_LINE  # `spare.ctypes` is several times as slow.
     return spare[start : start + size]
 
 
@@ -60,10 +61,10 @@ class Blueprint(Generic[S]):
 
     def view(self, state: Bytes, part: Any) -> Any:
         """Return one of the structs that this was made from, as it now is in `state`."""
-        return view_of(type(part), state, self._offsets[id(part)])
+        return view_of(type(part), state.data, self._offsets[id(part)])
 
     def view_root(self, state: Bytes) -> S:
-        return cast(S, view_of(type(self.root), state, 0))
+        return cast(S, view_of(type(self.root), state.data, 0))
 
     def preset(self) -> S:
         """Return the root as every new state will have it."""

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from streamndr.native.structs import Bytes, Field, fields
+from streamndr.native.structs import Field, fields
 
 NUMBERS = {int: binary.Struct("q"), float: binary.Struct("d"), bool: binary.Struct("?")}
 REFERENCE = binary.Struct("qq")
 
 
-def view_of(struct: type, state: Bytes, start: int) -> Any:
+def view_of(struct: type, state: memoryview, start: int) -> Any:
     view: Any = object.__new__(_view_class(struct))
-    view.__dict__["_state"], view.__dict__["_start"] = state.data, start
+    view.__dict__["_state"], view.__dict__["_start"] = state, start
     return view
 
 
@@ -24,7 +24,7 @@ def _view_class(struct: type) -> type:
         name: _number(field) if field.annotation in NUMBERS else _Part(name, field)
         for name, field in fields(struct).items()
     }
-    return type(struct.__name__, (struct,), members | {"__setattr__": _assign})
+    return type(struct.__name__, (struct,), members | {"__setattr__": _assign, "_fields": fields(struct)})
 
 
 def _number(field: Field) -> property:
@@ -44,13 +44,13 @@ class _Part:
         if field.element:
             part = np.frombuffer(state, field.element, length, start + distance)
         else:
-            part = view_of(field.annotation, state.obj, start + distance)
+            part = view_of(field.annotation, state, start + distance)
         view.__dict__[self._name] = part
         return part
 
 
 def _assign(view: Any, name: str, value: Any) -> None:
-    field = fields(type(view).__bases__[0])[name]
+    field = view._fields[name]
     if field.element:
         getattr(view, name)[:] = value
     else:

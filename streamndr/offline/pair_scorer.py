@@ -1,7 +1,7 @@
 """Scores a pair of signals: the survey, the main pass, and a second for the measures that need one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -90,8 +90,10 @@ class PairScorer:
         states = {type(one): main.view(one) for one in main.blueprint.root.measures if isinstance(one, Family)}
         if unfinished := {kind: state for kind, state in states.items() if state.needs_second_pass}:
             values |= self._second_pass(unfinished)
-        finished = {name: value for name, value in values.items() if not MEASURES[name].function}
-        whole = WholePair(self._pair, self._seconds, states, finished, self._steady_delay())
+        whole: Mapping[str, float] | WholePair = values
+        if any(MEASURES[name].function for name in wanted):
+            finished = {name: value for name, value in values.items() if not MEASURES[name].function}
+            whole = WholePair(self._pair, self._seconds, states, finished, self._steady_delay())
         for name in wanted:
             if math.isnan(whole[name]) and (least := MEASURES[name].least_speech):
                 raise ValueError(f"{self._pair[0].name} has too little speech for {name}, which needs {least}.")
