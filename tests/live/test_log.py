@@ -117,9 +117,17 @@ def test_the_level_allows_for_the_delay_and_the_rates_however_the_audio_is_cut(c
     processed = np.repeat([0, 0.05, 0.2, 0.1], 2 * 8000).astype(np.float32)
     level = LevelDifference((22_050, 8000), given_gain_db=1)
     for parts in zip(np.split(clean, cuts), np.split(processed, cuts), strict=True):
-        level.add(Block(*parts))
+        level.add({0: Block(*parts)})
     rows = steps.readings(0, 4, time=[1, 2.6, 3.9, 5.9], delay=2)
     np.testing.assert_allclose(level.at(rows), [-5.02, -5.02, -5.02, np.nan], atol=0.1)
+
+
+@pytest.mark.parametrize(("right", "level_db"), [(-1, 0), (0, -3)], ids=["inverted", "dead"])
+def test_the_level_of_several_channels_is_that_of_their_power(tmp_path, right, level_db):
+    clean = signals.speech(4)
+    processed = signals.write(tmp_path / "b.wav", np.column_stack([clean, right * clean]))
+    result = commands.run("watch", signals.write(tmp_path / "a.wav", clean), processed, "--format", "json")
+    assert parsed(result.out)[-1]["level_db"] == pytest.approx(level_db, abs=0.1)
 
 
 @pytest.fixture

@@ -104,7 +104,7 @@ class _Picture:
         self.update, self.has_begun = update, True
         if any(event.kind == "reset" for event in update.events):
             self._forget()
-        self._level.add(update.block)
+        self._level.add(update.channels)
         clean, processed = self._inputs
         clean.add(block.clean for block in update.channels.values())
         processed.add(block.processed for block in update.channels.values())

@@ -1,5 +1,8 @@
 """How much louder processed is than clean, at each reading."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,17 +22,22 @@ class LevelDifference:
     """Compares the last second and a half of each stream. The result does not depend on how they were cut up."""
 
     def __init__(self, rates: tuple[int, int], given_gain_db: float) -> None:
-        self._clean, self._processed = map(_Power, rates)
+        self._powers: dict[int, list[_Power]] = defaultdict(lambda: list(map(_Power, rates)))
         self._given_gain_db = given_gain_db
 
-    def add(self, block: Block) -> None:
-        self._clean.add(block.clean)
-        self._processed.add(block.processed)
+    def add(self, channels: Mapping[int, Block]) -> None:
+        """Their powers are summed, since in a mix they could cancel."""
+        for number, block in channels.items():
+            clean, processed = self._powers[number]
+            clean.add(block.clean)
+            processed.add(block.processed)
 
     def at(self, readings: Readings) -> NDArray[np.float64]:
         """Return decibels, to a tenth, for recent readings. They are NaN where clean is silent."""
-        clean = self._clean.before(readings["time"])
-        processed = self._processed.before(readings["time"] + readings["delay"])
+        times = readings["time"], readings["time"] + readings["delay"]
+        clean, processed = (
+            np.sum([powers[side].before(times[side]) for powers in self._powers.values()], axis=0) for side in range(2)
+        )
         with np.errstate(divide="ignore"):
             db = 10 * np.log10(processed / np.where(clean, clean, np.nan)) + self._given_gain_db
         rounded: NDArray[np.float64] = np.maximum(db, MUTED_DB).round(1) + 0.0  # The sum turns -0.0 into 0.0.

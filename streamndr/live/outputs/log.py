@@ -84,7 +84,7 @@ class Log:
 
     def follow(self, update: Update) -> None:
         now = time.monotonic()
-        self._level.add(update.block)
+        self._level.add(update.channels)
         if update.events:
             self._events += [self._described(event, update.started) for event in update.events]
             self._events_since = min(self._events_since, now)

@@ -47,7 +47,7 @@ class Metrics:
     def follow(self, update: Update) -> None:
         with self._lock:
             self._update = update
-            self._level.add(update.block)
+            self._level.add(update.channels)
             for event in update.events:
                 if event.kind == "alarm" and event.alarm:
                     self._alarms[str(event.alarm.limit)] += 1
