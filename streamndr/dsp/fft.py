@@ -17,7 +17,17 @@ import numpy as np
 from streamndr.native.compiler import compiled, outlined
 from streamndr.native.structs import Doubles, Floats, Struct
 from streamndr.native.tracing import unrolled
-from streamndr.native.vectors import LANES, REGISTER_LANES, Vector, load, multiply_add, pick, store, transposed
+from streamndr.native.vectors import (
+    LANES,
+    REGISTER_LANES,
+    Vector,
+    load,
+    load_repeated,
+    multiply_add,
+    pick,
+    store,
+    transposed,
+)
 
 SHORT_FRAME, LONG_FRAME = 256, 512
 ROW = LANES // 2
@@ -224,8 +234,7 @@ def _load(rows: Floats, row: int, side: int) -> Complex:
 
 def _turns(table: Floats, row: int, width: int) -> Complex:
     """Load a row of a table, and repeat it to fill a register. Short rows take less of the cache."""
-    real, imag = (load(table, width * (2 * row + part), width) for part in range(2))
-    return Complex(real, imag).pick(Complex(real, imag), _LANE % width)
+    return Complex(*(load_repeated(table, width * (2 * row + part), width, REGISTER_LANES) for part in range(2)))
 
 
 def _turn(fraction: Any) -> Any:

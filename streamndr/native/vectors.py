@@ -29,6 +29,12 @@ def load(array: Any, start: Any, lanes: int) -> Vector:
     return Vector(kind, _in(array, builder().load(_address(array, start, kind), align=1)))
 
 
+def load_repeated(array: Any, start: Any, length: int, lanes: int) -> Vector:
+    """Read `length` elements, and repeat them to fill `lanes`."""
+    values = load(array, start, length)
+    return pick(values, values, np.arange(lanes) % length)
+
+
 @unrolled
 def store(array: Any, start: Any, vector: Vector) -> None:
     """Write `array[start : start + lanes]`."""

@@ -23,6 +23,7 @@ from streamndr.native.vectors import (
     count,
     floats,
     load,
+    load_repeated,
     maximum,
     pick,
     sqrt,
@@ -137,27 +138,23 @@ class Fingerprints(Struct):
 def _can_match(levels: Any, x: int, x_frames: int, y: int, y_frames: int) -> Vector:
     """Compare some frames of clean from the slot `x` with some of processed from `y`. One frame meets each of many."""
     (content, clean, processed, gain), lanes = levels, max(x_frames, y_frames)
-    least = LEAK * gain * as_double(_repeated(clean, x, x_frames, lanes))
-    is_audible: Vector = as_double(_repeated(processed, y, y_frames, lanes)) > least
-    return is_audible & (_repeated(content, x, x_frames, lanes) > NOTHING)
+    least = LEAK * gain * as_double(load_repeated(clean, x, x_frames, lanes))
+    is_audible: Vector = as_double(load_repeated(processed, y, y_frames, lanes)) > least
+    return is_audible & (load_repeated(content, x, x_frames, lanes) > NOTHING)
 
 
 @unrolled
 def _match(rings: Any, x: int, x_frames: int, y: int, y_frames: int) -> Vector:
     lanes = max(x_frames, y_frames)
-    clean, strong = (_repeated(ring, WORDS * x, WORDS * x_frames, WORDS * lanes) for ring in rings[:2])
-    differing = count_ones_in_lanes((clean ^ _repeated(rings[2], WORDS * y, WORDS * y_frames, WORDS * lanes)) & strong)
+    clean, strong = (load_repeated(ring, WORDS * x, WORDS * x_frames, WORDS * lanes) for ring in rings[:2])
+    processed = load_repeated(rings[2], WORDS * y, WORDS * y_frames, WORDS * lanes)
+    differing = count_ones_in_lanes((clean ^ processed) & strong)
     while differing.lanes > lanes:
         evens = np.arange(0, differing.lanes, 2)
         differing = pick(differing, differing, evens) + pick(differing, differing, evens + 1)
-    bits = as_double(_repeated(rings[3], x, x_frames, lanes))
+    bits = as_double(load_repeated(rings[3], x, x_frames, lanes))
     match: Vector = (bits - 2 * as_double(differing)) / maximum(bits, _FEWEST_BITS)
     return match
-
-
-def _repeated(ring: Any, at: int, length: int, lanes: int) -> Vector:
-    values = load(ring, at, length)
-    return pick(values, values, np.arange(lanes) % length)
 
 
 @unrolled
