@@ -44,6 +44,7 @@ FORMS = {
     "big-endian float32": lambda s: s.astype(">f4"),
     "list": lambda s: s.tolist(),
     "strided": lambda s: np.repeat(s.astype(np.float32), 2)[::2],
+    "a packed field": lambda s: np.rec.fromarrays([s, 0 * s], "f4,i2")["f0"].view(np.ndarray),
     "reversed": lambda s: s[::-1].astype(np.float32)[::-1],
     "read-only": read_only,
     "unaligned": unaligned,

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import streamndr
 from streamndr import realtime
+from streamndr.kernel import entry
 from tests import chains, signals, streams
 
 RATE = 16_000
@@ -137,6 +138,19 @@ def test_speech_at_another_speed_is_followed_as_a_line_and_counted(percent):
     assert scores.inserted - scores.skipped == pytest.approx(0.12 * percent, abs=0.015)
 
 
+def test_a_cut_in_speech_at_another_speed_is_still_a_cut():
+    clean = signals.speech(16)
+    processed = scipy.signal.resample_poly(chains.edited(clean, RATE, [(8, -0.1)])[0], 102, 100)
+    assert streamndr.score(clean, processed, RATE).skipped > 0.07
+
+
+def test_a_lock_that_is_lost_stays_lost_in_speech_at_another_speed():
+    clean = signals.speech(20)
+    processed = scipy.signal.resample_poly(clean, 101, 100)
+    processed[12 * RATE :] = signals.noise(len(processed) - 12 * RATE, level_db=-25)
+    assert not streamndr.score(clean, processed, RATE).locked
+
+
 def test_regular_stalls_stay_steps():
     clean = signals.speech(12)
     processed = chains.edited(clean, RATE, [(time, 0.025) for time in range(1, 12)])[0]
@@ -166,6 +180,30 @@ def test_a_delay_that_keeps_growing_is_followed_until_memory_is_full_and_is_then
     assert readings["ndr"][readings["time"] > 20].min() == 0
     assert readings["c_short"][readings["time"] > 26].max() > 0.95
     assert realtime.push(monitor.state, *np.zeros((2, 1), np.float32), monitor.allocate(1)) == realtime.OUTGROWN
+
+
+def test_the_push_that_outgrows_a_monitor_returns_its_rows_even_if_they_fill_their_array(monkeypatch):
+    clean, monitor = signals.speech(2)[: 131 * 128 + 32], streamndr.Monitor(RATE, delay=0)
+
+    def push_and_outgrow(*arguments):
+        count = entry.push(*arguments)
+        monitor._engine.is_outgrown = True
+        return count
+
+    monkeypatch.setattr("streamndr.monitor.push", push_and_outgrow)
+    assert len(monitor.push(clean, clean)) == len(monitor._rows)
+
+
+def test_the_latest_reading_is_the_last_row_while_frames_are_scored_again():
+    clean = signals.speech(10).astype(np.float32)
+    processed = chains.edited(signals.mix(clean, 10), RATE, [(3, 0.2), (6, 0.3)])[0].astype(np.float32)
+    monitor = streamndr.Monitor(RATE)
+    out, last = monitor.allocate(256), None
+    for at in range(0, len(clean), 256):
+        if count := realtime.push(monitor.state, clean[at:][:256], processed[at:][:256], out):
+            last = out[count - 1].tolist()
+        if last:
+            np.testing.assert_equal(monitor.latest().tolist(), last)
 
 
 def test_a_step_from_further_back_than_the_rings_reach_is_mended_as_far_as_they_do():

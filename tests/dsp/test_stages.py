@@ -12,6 +12,7 @@ from numba import njit
 from streamndr.dsp.fft import ROW, Fft
 from streamndr.dsp.levels import RecentLevels
 from streamndr.dsp.polyphase import TO_8_KHZ, TO_10_KHZ, TO_16_KHZ, Polyphase
+from streamndr.dsp.ring import Ring
 from streamndr.dsp.window import WindowSums
 from streamndr.kernel.assembly import assemble, lay_out
 from streamndr.measures.quality import PowerBands
@@ -121,6 +122,22 @@ def test_the_logarithm_of_a_ratio_is_as_good_and_exact_where_they_are_equal():
     njit(lambda a, b, out: store(out, 0, log10_of_ratio(load(a, 0, 64), load(b, 0, 64))))(above, below, out)
     assert out[0] == 0
     np.testing.assert_allclose(out, np.log10(above / below.astype(float)), rtol=2e-7, atol=1e-7)
+
+
+ring_at = struct_at(Ring)
+
+
+@njit
+def _put_in_fives(address, samples):
+    for position in range(0, len(samples), 5):
+        ring_at(address).put(position, load(samples, position, 5))
+
+
+def test_a_ring_takes_vectors_that_straddle_its_end():
+    blueprint, samples = Blueprint(Ring(64, 16)), np.arange(1, 76, dtype=np.float32)
+    state = blueprint.build()
+    _put_in_fives(state.ctypes.data, samples)
+    np.testing.assert_array_equal(blueprint.view_root(state).samples[:80], np.resize(np.roll(samples[11:], 11), 80))
 
 
 levels_at = struct_at(RecentLevels)
